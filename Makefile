@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(CURDIR)/node_modules/.bin:$(PATH)
+
+.PHONY: setup demo test lint test-slurm bench docs
+
+setup: .venv/ready .venv-emulator/ready node_modules/ready
+
+.venv/ready: requirements.txt requirements-dev.txt pyproject.toml
+	@echo "Installing Python packages into .venv"
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -r requirements-dev.txt
+	touch $@
+
+# MiniStack pins an older botocore than the one that knows today's PCS, so it lives apart.
+.venv-emulator/ready: requirements-emulator.txt
+	@echo "Installing the CloudFormation emulator into .venv-emulator"
+	$(PYTHON) -m venv .venv-emulator
+	.venv-emulator/bin/python -m pip install --quiet -r requirements-emulator.txt
+	touch $@
+
+node_modules/ready: package.json package-lock.json
+	npm ci --no-audit --no-fund
+	touch $@
+
+demo: setup
+	$(BIN)/python -m tests.emulator.demo
+
+test: setup
+	$(BIN)/python -m pytest -n 2 --dist loadfile
+
+lint: .venv/ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test-slurm: .venv/ready
+	test -d .slurm/root || tests/slurm/harness/unpack-debian.sh .slurm
+	$(BIN)/python -m pytest -m slurm -s tests/slurm
+
+bench: .venv/ready
+	$(BIN)/python -m benchmarks
+
+docs: .venv/ready
+	$(BIN)/python -m scripts.generate_docs

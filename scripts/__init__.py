@@ -1,0 +1,1 @@
+"""Maintenance commands; run them from the repository's root as `python -m scripts.NAME`."""
