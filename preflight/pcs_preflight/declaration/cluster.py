@@ -1,0 +1,94 @@
+"""Clusters and queues as PCS is given them, and a set of resources that deploy together."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .node_group import NodeGroup
+from .options import Options
+from .values import Place, Properties, Setting, Value
+
+
+class Cluster(NamedTuple):
+    name: str
+    slurm_version: Value | None = None
+    size: Value | None = None
+    subnet_ids: tuple[Value, ...] = ()
+    settings: tuple[Setting, ...] = ()
+    slurmdbd_settings: tuple[Setting, ...] = ()
+    cgroup_settings: tuple[Setting, ...] = ()
+    accounting: Value | None = None
+    rest_api: Value | None = None
+    job_submit_plugins: int = 0
+    pcs_name: Value | None = None
+    options: Options = Options()
+    place: Place = Place()
+    key: str = ""
+    conditional: bool = False
+    # Logical IDs in the same template that CloudFormation creates first; `None` outside a template.
+    created_after: frozenset[str] | None = None
+
+    @classmethod
+    def from_properties(cls, properties: object, *, label: str = "") -> "Cluster":
+        """Read an `AWS::PCS::Cluster`'s properties."""
+        cluster = Properties(properties)
+        slurm, name = cluster["SlurmConfiguration"], cluster["Name"].text()
+        return cls(
+            name=name if isinstance(name, str) and name else label,
+            pcs_name=name,
+            slurm_version=cluster["Scheduler"]["Version"].text(),
+            size=cluster["Size"].text(),
+            subnet_ids=cluster["Networking"]["SubnetIds"].texts(),
+            settings=slurm["SlurmCustomSettings"].settings(),
+            slurmdbd_settings=slurm["SlurmdbdCustomSettings"].settings(),
+            cgroup_settings=slurm["CgroupCustomSettings"].settings(),
+            accounting=slurm["Accounting"]["Mode"].text(),
+            rest_api=slurm["SlurmRest"]["Mode"].text(),
+            job_submit_plugins=len(slurm["JobSubmitPlugins"].items()),
+        )
+
+
+class Queue(NamedTuple):
+    """`node_groups` holds the `key` of each group."""
+
+    name: str
+    slurm_version: Value | None = None
+    settings: tuple[Setting, ...] = ()
+    node_groups: tuple[str, ...] = ()
+    pcs_name: Value | None = None
+    options: Options = Options()
+    place: Place = Place()
+    cluster: str = ""
+    conditional: bool = False
+
+    @classmethod
+    def from_properties(cls, properties: object, *, label: str = "") -> "Queue":
+        """Read an `AWS::PCS::Queue`'s properties; the groups' keys are their IDs as written."""
+        queue = Properties(properties)
+        name = queue["Name"].text()
+        return cls(
+            name=name if isinstance(name, str) and name else label,
+            pcs_name=name,
+            settings=queue["SlurmConfiguration"]["SlurmCustomSettings"].settings(),
+            node_groups=tuple(
+                str(item["ComputeNodeGroupId"].text())
+                for item in queue["ComputeNodeGroupConfigurations"].items()
+            ),
+        )
+
+
+class Deployment(NamedTuple):
+    """Groups and queues with the same non-empty `cluster` are checked together, with the cluster of that key."""
+
+    node_groups: tuple[NodeGroup, ...] = ()
+    clusters: tuple[Cluster, ...] = ()
+    queues: tuple[Queue, ...] = ()
+
+    @classmethod
+    def joined(cls, parts: Iterable["Deployment"]) -> "Deployment":
+        """Several templates of one app as one deployment."""
+        every = list(parts)
+        return cls(
+            tuple(group for part in every for group in part.node_groups),
+            tuple(cluster for part in every for cluster in part.clusters),
+            tuple(queue for part in every for queue in part.queues),
+        )

@@ -1,0 +1,140 @@
+"""A compute node group, as PCS is given it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from .lifecycle import Action, MigPlan, read_actions, read_mig_plan
+from .options import Options
+from .values import Place, Properties, Setting, Unresolved, Value, find_setting
+
+# The settings that replace something which PCS would have discovered.
+OVERRIDE_SETTINGS = ("Gres", "Sockets", "Parameters", "RealMemory", "MemSpecLimit", "CpuSpecList")
+
+
+class NetworkInterface(NamedTuple):
+    card: Value
+    kind: Value
+    subnet_id: Value | None = None
+
+    @property
+    def is_efa(self) -> bool:
+        return self.kind in ("efa", "efa-only")
+
+
+class LaunchTemplate(NamedTuple):
+    """The parts of a launch template that bear on a node group."""
+
+    interfaces: tuple[NetworkInterface, ...] = ()
+    has_security_groups: bool = False
+    core_count: Value | None = None
+
+    @classmethod
+    def from_data(cls, data: object) -> "LaunchTemplate":
+        """Read CloudFormation's `LaunchTemplateData`."""
+        template = Properties(data, ("LaunchTemplateData",))
+        return cls(
+            tuple(
+                NetworkInterface(
+                    item["NetworkCardIndex"].text() or "0",
+                    item["InterfaceType"].text() or "interface",
+                    item["SubnetId"].text(),
+                )
+                for item in template["NetworkInterfaces"].items()
+            ),
+            isinstance(ids := template["SecurityGroupIds"].value, list) and bool(ids),
+            template["CpuOptions"]["CoreCount"].text(),
+        )
+
+
+class NodeGroup(NamedTuple):
+    """`name` labels findings; `pcs_name` is the `Name` property. `key` and `cluster` link resources."""
+
+    name: str
+    slurm_version: Value | None = None
+    instance_types: tuple[Value, ...] = ()
+    records: tuple[Mapping[str, Value], ...] = ()
+    settings: tuple[Setting, ...] = ()
+    actions: tuple[Action, ...] = ()
+    min_instances: Value | None = None
+    max_instances: Value | None = None
+    subnet_ids: tuple[Value, ...] = ()
+    ami_id: Value | None = None
+    security_group_ids: tuple[Value, ...] = ()
+    launch_template: LaunchTemplate | None = None
+    scale_down_idle_time: Value | None = None
+    health_monitoring: Value | None = None
+    deep_health_checks: Value | None = None
+    pcs_name: Value | None = None
+    options: Options = Options()
+    place: Place = Place()
+    key: str = ""
+    cluster: str = ""
+    # Behind a condition that could not be evaluated, so it may never exist beside the others.
+    conditional: bool = False
+
+    @classmethod
+    def from_properties(cls, properties: object, *, label: str = "") -> "NodeGroup":
+        """Read an `AWS::PCS::ComputeNodeGroup`'s properties; `label` stands in for a missing `Name`.
+
+        Values that are not known yet must already be `Unresolved`. Add what the properties do not hold
+        (the Slurm version, the launch template, options) with `_replace`.
+        """
+        group = Properties(properties)
+        slurm, health = group["SlurmConfiguration"], group["InstanceHealthChecks"]
+        name = group["Name"].text()
+        return cls(
+            name=name if isinstance(name, str) and name else label,
+            pcs_name=name,
+            instance_types=tuple(
+                item["InstanceType"].required() for item in group["InstanceConfigs"].items()
+            ),
+            records=tuple(
+                {"Name": item.value} if isinstance(item.value, Unresolved) else item.mapping()
+                for item in slurm["GresCustomSettings"].items()
+            ),
+            settings=slurm["SlurmCustomSettings"].settings(),
+            actions=read_actions(group["NodeLifecycleActions"]),
+            min_instances=group["ScalingConfiguration"]["MinInstanceCount"].text(),
+            max_instances=group["ScalingConfiguration"]["MaxInstanceCount"].text(),
+            subnet_ids=group["SubnetIds"].texts(),
+            ami_id=group["AmiId"].text(),
+            security_group_ids=group["SecurityGroupIds"].texts(),
+            scale_down_idle_time=slurm["ScaleDownIdleTimeInSeconds"].text(),
+            health_monitoring=health["HealthMonitoring"]["Mode"].text(),
+            deep_health_checks=health["DeepHealthChecks"]["OnStart"]["Profile"].text(),
+        )
+
+    def setting(self, name: str) -> Value | None:
+        return find_setting(self.settings, name)
+
+    @property
+    def mig_actions(self) -> list[Action]:
+        return [action for action in self.actions if action.partitions_gpus]
+
+    @property
+    def mig_plan(self) -> MigPlan | None:
+        """The layout that the lifecycle actions create, if they spell out exactly one."""
+        plans = {plan for action in self.mig_actions if (plan := read_mig_plan(action.arguments))}
+        return plans.pop() if len(plans) == 1 else None
+
+    @property
+    def overrides_discovery(self) -> bool:
+        return bool(self.records) or any(self.setting(name) is not None for name in OVERRIDE_SETTINGS)
+
+    @property
+    def override_version(self) -> str:
+        """A digest of what the group says about its hardware. It reaches running nodes: never change it."""
+        import hashlib
+        import json
+
+        def known(value: Value | None) -> str | None:
+            return "?" if isinstance(value, Unresolved) else value
+
+        plan = self.mig_plan
+        content = [
+            sorted(str(known(name)) for name in self.instance_types),
+            [{key: known(value) for key, value in record.items()} for record in self.records],
+            {name: known(self.setting(name)) for name in OVERRIDE_SETTINGS},
+            plan.arguments() if plan else None,
+        ]
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]

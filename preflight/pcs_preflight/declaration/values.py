@@ -1,0 +1,124 @@
+"""Values that may be unknown until deployment, and a reader for CloudFormation-shaped properties."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from ..errors import DeclarationError
+from ..wording import shown
+
+
+class Unresolved:
+    """A value that only a deployment knows. `resource` is the logical ID that it refers to, if any."""
+
+    __slots__ = ("expression", "resource")
+
+    def __init__(self, expression: str, resource: str | None = None) -> None:
+        self.expression = expression
+        self.resource = resource
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Unresolved) and other.expression == self.expression
+
+    def __hash__(self) -> int:
+        return hash(self.expression)
+
+    def __repr__(self) -> str:
+        return f"<{self.expression}>"
+
+
+Value = str | Unresolved
+
+
+class Place(NamedTuple):
+    """Where a declaration stands: the file as the user named it, and the logical ID or address in it."""
+
+    source: str = ""
+    resource: str = ""
+
+
+class Setting(NamedTuple):
+    name: Value
+    value: Value
+
+
+def find_setting(settings: Iterable[Setting], name: str) -> Value | None:
+    """The value of a setting. A setting whose name is unresolved might be this one."""
+    found: Value | None = None
+    for setting in settings:
+        if isinstance(setting.name, Unresolved):
+            found = found or setting.name
+        elif setting.name.lower() == name.lower():
+            found = setting.value
+    return found
+
+
+def whole_number(value: Value | None) -> int | None:
+    return int(value) if isinstance(value, str) and re.fullmatch(r"[+-]?[0-9]{1,20}", value) else None
+
+
+def release_of(version: Value | None) -> tuple[int, int] | None:
+    """`26.05` and `26.05.3` are release (26, 5)."""
+    match = re.fullmatch(r"([0-9]{2})\.([0-9]{2})(\.[0-9]+)?", version) if isinstance(version, str) else None
+    return (int(match[1]), int(match[2])) if match else None
+
+
+class Properties:
+    """One node of a properties tree. A wrong shape raises `DeclarationError` with the path to it."""
+
+    def __init__(self, value: object, path: tuple[str | int, ...] = ()) -> None:
+        self.value = value
+        self.path = path
+
+    def __getitem__(self, key: str) -> "Properties":
+        """A member. Members of what is absent are absent; of what is unresolved, unresolved."""
+        if self.value is None or isinstance(self.value, Unresolved):
+            return Properties(self.value, (*self.path, key))
+        if not isinstance(self.value, Mapping):
+            raise self._wrong("an object")
+        return Properties(self.value.get(key), (*self.path, key))
+
+    def items(self) -> list["Properties"]:
+        """A list's items. An unresolved list counts as one unresolved item."""
+        if self.value is None or isinstance(self.value, Unresolved):
+            return [] if self.value is None else [self]
+        if not isinstance(self.value, list | tuple):
+            raise self._wrong("a list")
+        return [Properties(item, (*self.path, i)) for i, item in enumerate(self.value) if item is not None]
+
+    def text(self) -> Value | None:
+        if self.value is None or isinstance(self.value, str | Unresolved):
+            return self.value
+        if isinstance(self.value, bool):
+            return str(self.value).lower()
+        if isinstance(self.value, int | float):
+            return str(self.value)
+        raise self._wrong("text or a number")
+
+    def required(self) -> Value:
+        value = self.text()
+        if value is None:
+            raise DeclarationError(f"{self._name()} is missing; add it.", self.path[:-1])
+        return value
+
+    def texts(self) -> tuple[Value, ...]:
+        return tuple(item.required() for item in self.items())
+
+    def mapping(self) -> dict[str, Value]:
+        if not isinstance(self.value, Mapping):
+            raise self._wrong("an object")
+        return {str(key): value for key in self.value if (value := self[key].text()) is not None}
+
+    def settings(self) -> tuple[Setting, ...]:
+        return tuple(
+            Setting(item["ParameterName"].required(), item["ParameterValue"].required())
+            for item in self.items()
+        )
+
+    def _name(self) -> str:
+        return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in self.path).lstrip(".") or "it"
+
+    def _wrong(self, expected: str) -> DeclarationError:
+        return DeclarationError(
+            f"{shown(self._name())} must be {expected}, not {shown(repr(self.value))}.", self.path
+        )

@@ -1,0 +1,126 @@
+"""The facts about one instance type, and where each came from."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field, fields
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from ..errors import DeclarationError
+
+ALL_NUMA_NODES = -1
+NO_MIG = "none"
+
+
+class Evidence(StrEnum):
+    MEASURED = "measured"
+    PUBLISHED = "published"
+    INFERRED = "inferred"
+    LIVE = "live"
+    SUPPLIED = "supplied"
+
+
+class Origin(NamedTuple):
+    evidence: Evidence
+    source: str
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """Facts about an instance type. A fact that is `None` is unknown.
+
+    Pass one as `hardware=` to supply or correct facts; give only those that you know.
+
+    :param instance_type: The type's name, such as `p5e.48xlarge`.
+    :param architecture: `x86_64` or `arm64`.
+    :param vcpus: Hardware threads, as EC2 advertises them.
+    :param cores: Physical cores. PCS turns SMT off, so these are Slurm's CPUs.
+    :param memory_mib: Memory as EC2 advertises it.
+    :param os_memory_mib: Memory as the kernel reports it.
+    :param cpu_model: The processor's name.
+    :param packages: Physical processor packages.
+    :param numa_nodes: NUMA domains.
+    :param l3_caches: L3 cache domains.
+    :param gpu_count: GPUs that the operating system sees.
+    :param gpu_vendor: EC2's manufacturer name, such as `NVIDIA`.
+    :param gpu_model: EC2's name for the GPU, such as `H100`.
+    :param gpu_name: The driver's name for it, such as `NVIDIA H100 80GB HBM3`.
+    :param gpu_memory_mib: Memory of one GPU.
+    :param gpu_numa_nodes: The NUMA domain of each GPU; -1 where it is local to all.
+    :param gpu_nvlinks: NVLinks between any two GPUs; 0 for none.
+    :param mig_model: The GPU's MIG table, such as `H100-80GB`; `none` for a GPU without MIG.
+    :param neuron_devices: Inferentia or Trainium devices.
+    :param network_cards: Network cards.
+    :param efa_interfaces: The most EFA interfaces that can be attached.
+    :param efa_cards: The cards that take an interface of type `efa`.
+    :param cluster_placement: Whether the type can launch in a cluster placement group.
+    :param source: Where these facts come from. Change records show it.
+    """
+
+    instance_type: str
+    _: KW_ONLY
+    architecture: str | None = None
+    vcpus: int | None = None
+    cores: int | None = None
+    memory_mib: int | None = None
+    os_memory_mib: int | None = None
+    cpu_model: str | None = None
+    packages: int | None = None
+    numa_nodes: int | None = None
+    l3_caches: int | None = None
+    gpu_count: int | None = None
+    gpu_vendor: str | None = None
+    gpu_model: str | None = None
+    gpu_name: str | None = None
+    gpu_memory_mib: int | None = None
+    gpu_numa_nodes: tuple[int, ...] | None = None
+    gpu_nvlinks: int | None = None
+    mig_model: str | None = None
+    neuron_devices: int | None = None
+    network_cards: int | None = None
+    efa_interfaces: int | None = None
+    efa_cards: tuple[int, ...] | None = None
+    cluster_placement: bool | None = None
+    source: str = "hardware="
+    origins: Mapping[str, Origin] = field(default_factory=dict, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.instance_type, str) or not isinstance(self.source, str):
+            raise DeclarationError("Hardware: instance_type and source must be text, such as 'p5e.48xlarge'.")
+        for name, value in self.known().items():
+            if isinstance(value, list):
+                object.__setattr__(self, name, value := tuple(value))
+            if expected := _expectation_missed(name, value):
+                raise DeclarationError(
+                    f"{name} of {self.instance_type} is {value!r}; give {expected}.", (name,)
+                )
+
+    def known(self) -> dict[str, Any]:
+        """The facts that have a value."""
+        return {name: value for name in FACT_NAMES if (value := getattr(self, name)) is not None}
+
+    def origin(self, fact: str) -> Origin:
+        """The evidence level and source of a known fact."""
+        return self.origins.get(fact) or Origin(Evidence.SUPPLIED, self.source)
+
+
+FACT_NAMES = tuple(f.name for f in fields(Hardware) if f.name not in ("instance_type", "source", "origins"))
+TEXT_FACTS = ("architecture", "cpu_model", "gpu_vendor", "gpu_model", "gpu_name", "mig_model")
+LIST_FACTS = ("gpu_numa_nodes", "efa_cards")
+_MAY_BE_ZERO = ("gpu_count", "gpu_nvlinks", "neuron_devices", "efa_interfaces")
+# Upper bounds keep a typing slip from making the node model enumerate millions of things.
+_MOST_DEVICES, _MOST_CORES, _MOST_MEMORY_MIB = 128, 8192, 2**31
+
+
+def _expectation_missed(name: str, value: object) -> str | None:
+    if name == "architecture" and value not in ("x86_64", "arm64", "x86_64_mac", "arm64_mac"):
+        return "'x86_64' or 'arm64'"
+    if name in TEXT_FACTS:
+        return None if isinstance(value, str) and value.strip() else "text"
+    if name == "cluster_placement":
+        return None if isinstance(value, bool) else "true or false"
+    if name in LIST_FACTS:
+        fits = isinstance(value, tuple) and all(type(item) is int and item >= -1 for item in value)
+        return None if fits else "a list of indexes"
+    least = 0 if name in _MAY_BE_ZERO else 1
+    most = _MOST_MEMORY_MIB if name.endswith("_mib") else _MOST_CORES if least else _MOST_DEVICES
+    return None if type(value) is int and least <= value <= most else f"a whole number from {least} to {most}"
