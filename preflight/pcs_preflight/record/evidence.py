@@ -1,0 +1,55 @@
+"""Reads what nodes observed: boot evidence and allocation notes."""
+
+from typing import Any, NamedTuple
+
+FORMAT_VERSION = 1
+_KINDS = {"pcs-boot-evidence": "boot", "pcs-allocation-note": "allocation"}
+_FIX = "Pass a node's /var/lib/pcs-cdk/boot-evidence.json, or the output of `pcs-allocation-note --json`."
+
+
+class Observation(NamedTuple):
+    """One file's content. `agrees` is `None` where the node could not tell."""
+
+    kind: str  # "boot" or "allocation"
+    node_group: str | None
+    node: str
+    override_version: str | None  # None in a note from a node that has no boot evidence
+    taken_at: str
+    agrees: bool | None
+    lines: tuple[str, ...]
+    document: dict[str, Any]
+
+
+def read_evidence(document: object) -> Observation:
+    """Either file, as parsed JSON. Anything else raises `ValueError` with the cause and the fix."""
+    if not isinstance(document, dict) or str(document.get("kind")) not in _KINDS:
+        raise ValueError(f"This is neither boot evidence nor an allocation note. {_FIX}")
+    version = _field(document, "format_version", "a whole number", int)
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"The file has format version {version}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade pcs-cdk."
+        )
+    if version < 1:
+        raise ValueError(f"No release wrote format version {version}. {_FIX}")
+    lines = _field(document, "lines", "a list of sentences", list)
+    if not all(isinstance(line, str) for line in lines):
+        raise ValueError(f"The file's `lines` must be a list of sentences. {_FIX}")
+    return Observation(
+        kind=_KINDS[document["kind"]],
+        node_group=_field(document, "node_group", "text or null", str, type(None)),
+        node=_field(document, "node", "text", str),
+        override_version=_field(document, "override_version", "text or null", str, type(None)),
+        taken_at=_field(document, "taken_at", "text", str),
+        agrees=_field(document, "agrees", "true, false or null", bool, type(None)),
+        lines=tuple(lines),
+        document=document,
+    )
+
+
+def _field(document: dict[str, Any], key: str, expected: str, *types: type) -> Any:
+    if key not in document:
+        raise ValueError(f"The file has no `{key}`. {_FIX}")
+    if type(document[key]) not in types:
+        raise ValueError(f"The file's `{key}` must be {expected}. {_FIX}")
+    return document[key]
