@@ -1,0 +1,178 @@
+#!/usr/bin/env bash
+# Partitions a node's NVIDIA GPUs with MIG. Run it as root on every boot, before slurmd starts.
+#
+#   partition-mig.sh 3g.20gb,2g.10gb,1g.5gb,1g.5gb    the same layout on every GPU
+#   partition-mig.sh 0=4g.20gb,3g.20gb 1=whole ...    one argument for each GPU
+#
+# A GPU that already has its layout is left alone. The script never reboots or stops a process.
+set -euo pipefail
+export LC_ALL=C
+
+readonly PROFILE='[0-9]+g\.[0-9]+gb([+-][a-z]+(\.[a-z]+)?)?'
+readonly LIST="$PROFILE(,$PROFILE)*"
+readonly USAGE="Pass one list such as 3g.20gb,2g.10gb for all GPUs, or INDEX=LIST or INDEX=whole for each."
+
+say() { printf 'partition-mig: %s\n' "$*"; }
+fail() { say "ERROR: $*" >&2; exit 1; }
+smi() { timeout 300 nvidia-smi "$@" 2>&1; }
+
+# Large instances have the fewest places to start, so they choose first.
+largest_first() {
+  local sorted
+  sorted=$(printf '%s\n' "${1//,/$'\n'}" | sort -t. -k1,1nr -k2,2nr -k1r)
+  printf '%s' "${sorted//$'\n'/,}"
+}
+
+mig_mode() { smi -i "$1" --query-gpu=mig.mode.current --format=csv,noheader || true; }
+
+# `mig -lgi` shows suffixes such as +me. It fails when the GPU has no instances.
+gpu_instances() {
+  local line found=
+  while IFS= read -r line; do
+    if [[ $line =~ MIG\ +($PROFILE) ]]; then found+=,${BASH_REMATCH[1]}; fi
+  done < <(smi mig -i "$1" -lgi)
+  largest_first "${found#,}"
+}
+
+# Slurm sees the compute instances that `-L` lists. One that fills its GPU instance has no "1c." prefix.
+full_compute_instances() {
+  local line current='' count=0
+  while IFS= read -r line; do
+    if [[ $line =~ ^GPU\ ([0-9]+): ]]; then
+      current=${BASH_REMATCH[1]}
+    elif [[ $current == "$1" && $line =~ MIG\ +$PROFILE ]]; then
+      count=$((count + 1))
+    fi
+  done < <(smi -L)
+  printf '%s' "$count"
+}
+
+has_layout() {
+  local commas=${2//[^,]/}
+  [[ $(gpu_instances "$1") == "$2" && $(full_compute_instances "$1") == $((${#commas} + 1)) ]]
+}
+
+remove_instances() {
+  local output
+  [[ -n $(gpu_instances "$1") ]] || return 0
+  # Both fail when there is nothing to remove, so only the result counts.
+  output=$(smi mig -i "$1" -dci; smi mig -i "$1" -dgi) || true
+  [[ -z $(gpu_instances "$1") ]] ||
+    fail "GPU $1 keeps its old instances: $output. Stop the processes that use them."
+}
+
+set_mig_mode() {
+  local gpu=$1 switch=$2 wanted=$3 output mode
+  output=$(smi -i "$gpu" -mig "$switch") || true
+  mode=$(mig_mode "$gpu")
+  [[ $mode == "$wanted" ]] ||
+    fail "MIG mode of GPU $gpu is $mode, not $wanted: $output." \
+      "A process that holds the GPU (DCGM, for one) leaves the change pending." \
+      "Stop it in an earlier action, or set the mode in a cloud-boothook, where a reboot is safe."
+}
+
+# Prints PROFILE:START,... for the profiles after $1, the bit mask of slices in use. Reads `places`.
+choose_starts() {
+  local taken=$1 profile=$2 start slices rest
+  shift 2
+  [[ ${places[$profile]:-} =~ ^([0-9 ]+):([0-9]+)$ ]] || return 1
+  local starts=${BASH_REMATCH[1]} size=${BASH_REMATCH[2]}
+  for start in $starts; do
+    slices=$((((1 << size) - 1) << start))
+    ((slices & taken)) && continue
+    if (($# == 0)); then printf '%s' "$profile:$start"; return; fi
+    if rest=$(choose_starts $((taken | slices)) "$@"); then printf '%s' "$profile:$start,$rest"; return; fi
+  done
+  return 1
+}
+
+# The driver places instances one at a time and can corner itself. Plan them together instead.
+placed_layout() {
+  local line profiles needed=0 profile
+  local -A names=() places=()
+  while IFS= read -r line; do
+    if [[ $line =~ MIG\ +($PROFILE)\ +([0-9]+)\  ]]; then names[${BASH_REMATCH[4]}]=${BASH_REMATCH[1]}; fi
+  done < <(smi mig -i "$1" -lgip)
+  local placement='Profile ID +([0-9]+) Placements? *: \{([0-9,]+)\}:([0-9]+)'
+  while IFS= read -r line; do
+    if [[ $line =~ $placement && -n ${names[${BASH_REMATCH[1]}]:-} ]]; then
+      places[${names[${BASH_REMATCH[1]}]}]=${BASH_REMATCH[2]//,/ }:${BASH_REMATCH[3]}
+    fi
+  done < <(smi mig -i "$1" -lgipp)
+  IFS=, read -ra profiles <<<"$2"
+  for profile in "${profiles[@]}"; do needed=$((needed + 10#${profile%%g*})); done
+  # No GPU has more than seven compute slices, and searching in vain is slow.
+  ((needed <= 7)) && choose_starts 0 "${profiles[@]}"
+}
+
+partition() {
+  local gpu=$1 layout=$2 output placed
+  [[ $(mig_mode "$gpu") == Enabled ]] || set_mig_mode "$gpu" 1 Enabled
+  if has_layout "$gpu" "$layout"; then say "GPU $gpu already has $layout"; return; fi
+  remove_instances "$gpu"
+  if ! output=$(smi mig -i "$gpu" -cgi "$layout" -C); then
+    remove_instances "$gpu"
+    if ! { placed=$(placed_layout "$gpu" "$layout") && output=$(smi mig -i "$gpu" -cgi "$placed" -C); }; then
+      remove_instances "$gpu"
+      fail "GPU $gpu cannot hold $layout: $output. \`nvidia-smi mig -lgip\` lists its profiles."
+    fi
+  fi
+  has_layout "$gpu" "$layout" ||
+    fail "GPU $gpu should have $layout, but has GPU instances [$(gpu_instances "$gpu")] and" \
+      "$(full_compute_instances "$gpu") compute instances. Check the driver with \`nvidia-smi -L\`."
+  say "GPU $gpu now has $layout"
+}
+
+keep_whole() {
+  if [[ $(mig_mode "$1") == Enabled ]]; then
+    remove_instances "$1"
+    set_mig_mode "$1" 0 Disabled
+  fi
+  say "GPU $1 is whole"
+}
+
+main() {
+  local argument gpu gpus mode every=
+  local -A layouts=()
+  (($#)) || fail "no layout was given. $USAGE"
+  for argument; do
+    if [[ $# == 1 && $argument =~ ^$LIST$ ]]; then
+      every=$argument
+    elif [[ $argument =~ ^(0|[1-9][0-9]*)=(whole|$LIST)$ ]]; then
+      [[ -z ${layouts[${argument%%=*}]:-} ]] || fail "GPU ${argument%%=*} has two layouts. $USAGE"
+      layouts[${argument%%=*}]=${argument#*=}
+    else
+      fail "cannot read the argument '$argument'. $USAGE"
+    fi
+  done
+
+  command -v nvidia-smi >/dev/null || fail "nvidia-smi was not found. Use an AMI with the NVIDIA driver."
+  if ! gpus=$(smi --query-gpu=index --format=csv,noheader) || [[ ! $gpus =~ ^[0-9]+($'\n'[0-9]+)*$ ]]; then
+    fail "nvidia-smi lists no GPUs: $gpus. Check the instance type and the AMI's driver."
+  fi
+  # Refuse a bad request before any GPU changes.
+  for gpu in "${!layouts[@]}"; do
+    [[ $'\n'$gpus$'\n' == *$'\n'$gpu$'\n'* ]] ||
+      fail "there is no GPU $gpu; this node has GPUs ${gpus//$'\n'/, }. $USAGE"
+  done
+  for gpu in $gpus; do
+    layouts[$gpu]=${layouts[$gpu]:-$every}
+    [[ -n ${layouts[$gpu]} ]] || fail "GPU $gpu has no layout. $USAGE"
+    mode=$(mig_mode "$gpu")
+    case $mode in
+      Enabled | Disabled) ;;
+      *N/A*) [[ ${layouts[$gpu]} == whole ]] || fail "GPU $gpu does not support MIG. Use another instance type." ;;
+      *) fail "cannot read the MIG mode of GPU $gpu: $mode. Check the AMI's driver." ;;
+    esac
+  done
+
+  for gpu in $gpus; do
+    if [[ ${layouts[$gpu]} == whole ]]; then
+      keep_whole "$gpu"
+    else
+      partition "$gpu" "$(largest_first "${layouts[$gpu]}")"
+    fi
+  done
+}
+
+main "$@"
