@@ -1,0 +1,90 @@
+"""The entry point. Whatever happens, CloudFormation gets one answer before the function times out.
+
+Only the standard library is imported up front, so that a Delete or a rollback needs neither the rules
+nor the AWS SDK.
+"""
+
+import json
+import threading
+import time
+import traceback
+from collections.abc import Mapping
+from typing import Any
+
+from . import physical_id
+from .outcome import ACCEPTED, Outcome, could_not_check, log
+from .reply import reply_body, send
+
+_FUNCTION_SECONDS = 60.0
+_SECONDS_KEPT_FOR_THE_REPLY = 15.0
+_LONGEST_VERSION = 64
+
+
+def handler(event: Mapping[str, Any], context: Any) -> None:
+    seconds = context.get_remaining_time_in_millis() / 1000 if context else _FUNCTION_SECONDS
+    deadline = time.monotonic() + seconds
+    if not isinstance(event, Mapping) or not isinstance(event.get("ResponseURL"), str):
+        raise ValueError("This is not a CloudFormation request: it has no ResponseURL.")
+    request, current_id = event.get("RequestType"), str(event.get("PhysicalResourceId") or "")
+    properties = event.get("ResourceProperties")
+    payload = properties.get("Payload") if isinstance(properties, Mapping) else None
+
+    new_id, data = current_id or physical_id.NOTHING_ACCEPTED, {}
+    if request == "Delete":
+        outcome = ACCEPTED
+    elif request not in ("Create", "Update") or not isinstance(payload, str):
+        outcome = could_not_check("this is not a Create or Update with a Payload string", "Upgrade pcs-cdk")
+    else:
+        # A rollback looks like any other Update. Failing one would wedge the stack.
+        known = request == "Update" and physical_id.has_accepted(current_id, payload)
+        patience = max(seconds - _SECONDS_KEPT_FOR_THE_REPLY, seconds / 2)
+        outcome = ACCEPTED if known else _check_within(patience, payload)
+        if outcome.accepted:
+            new_id = physical_id.after_accepting(current_id, payload)
+            data = {"OverrideVersion": _override_version(payload)}
+
+    # Never log the event: whoever holds its ResponseURL can answer for the resource.
+    log(
+        request=request,
+        resource=event.get("LogicalResourceId"),
+        accepted=outcome.accepted,
+        summary=outcome.summary,
+    )
+    send(event["ResponseURL"], reply_body(event, outcome, new_id, data, _log_place(context)), deadline)
+
+
+def _check_within(seconds: float, payload: str) -> Outcome:
+    """The check runs on its own thread, which is abandoned if it hangs. Only the caller replies."""
+    outcomes: list[Outcome] = []
+
+    def work() -> None:
+        try:
+            from .check import check_payload
+
+            outcomes.append(check_payload(payload))
+        except BaseException as error:
+            fix = "Report it to pcs-cdk with the function's log"
+            outcomes.append(
+                could_not_check(f"the check itself failed ({type(error).__name__}: {error})", fix)
+            )
+            log(traceback=traceback.format_exc())
+
+    worker = threading.Thread(target=work, daemon=True)
+    worker.start()
+    worker.join(seconds)
+    if outcomes:
+        return outcomes[0]
+    return could_not_check(f"EC2 or the rules gave no answer in {seconds:.0f} seconds", "Deploy again")
+
+
+def _override_version(payload: str) -> str:
+    """Read without the rules, so that a rollback returns the attribute that the first answer had."""
+    try:
+        return str(json.loads(payload)["OverrideVersion"])[:_LONGEST_VERSION]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return ""
+
+
+def _log_place(context: Any) -> str:
+    group, stream = getattr(context, "log_group_name", ""), getattr(context, "log_stream_name", "")
+    return f"log group {group}, stream {stream}" if group and stream else "the function's log"
