@@ -1,0 +1,123 @@
+"""Runs the staged function as Lambda would: a new process, killed at its timeout."""
+
+import json
+import os
+import subprocess
+import sys
+from typing import NamedTuple
+
+from pcs_constructs.lambda_asset import HANDLER
+from pcs_preflight.declaration import NodeGroup, Setting
+from pcs_preflight.declaration.payload import payload_document
+
+SIGNATURE = "SeCrEtSiGnAtUrE"
+IDS = {
+    "StackId": "arn:aws:cloudformation:us-east-2:123456789012:stack/Research/1",
+    "RequestId": "request-1",
+    "LogicalResourceId": "Check",
+}
+RUNTIME = """
+import importlib, json, os, signal, sys, time, types
+sys.path[:0] = sys.argv[1:3]
+module, name = sys.argv[3].rsplit(".", 1)
+handler = getattr(importlib.import_module(module), name)
+for event in json.load(sys.stdin):
+    signal.alarm(int(sys.argv[4]))
+    end = time.monotonic() + int(sys.argv[4])
+    handler(event, types.SimpleNamespace(
+        get_remaining_time_in_millis=lambda: int((end - time.monotonic()) * 1000),
+        log_group_name="/aws/lambda/check", log_stream_name="2030/01/01/[$LATEST]abc",
+    ))
+"""
+
+
+def payload(instance_type="g6e.12xlarge", gpus=4, records=(), settings=None, **fields):
+    gpu = (
+        [{"Name": "gpu", "File": f"/dev/nvidia[0-{gpus - 1}]" if gpus > 1 else "/dev/nvidia0"}]
+        if gpus
+        else []
+    )
+    settings = {"Gres": f"gpu:{gpus}"} if settings is None else settings
+    group = NodeGroup(
+        "Serving",
+        slurm_version="26.05",
+        instance_types=(instance_type,),
+        records=(*gpu, *records),
+        settings=tuple(Setting(*item) for item in settings.items()),
+        min_instances="0",
+        max_instances="4",
+    )
+    return json.dumps(payload_document(group._replace(**fields)), ensure_ascii=False)
+
+
+class ResponseBucket:
+    """The presigned URL. `faults` answer the first requests; `stored` holds the PUTs that succeeded."""
+
+    def __init__(self):
+        self.faults = []
+        self.stored = []
+
+    def __call__(self, request):
+        if self.faults:
+            return self.faults.pop(0)()
+        self.stored.append(request)
+        return 200, b""
+
+
+class Run(NamedTuple):
+    status: int
+    log: str
+
+
+class DeployedFunction:
+    def __init__(self, code, sdk_folder, ec2, ec2_url, bucket, bucket_url):
+        self.code, self.sdk_folder, self.ec2, self.bucket = code, sdk_folder, ec2, bucket
+        self.environment = {"AWS_ENDPOINT_URL_EC2": ec2_url}
+        self.response_url = f"{bucket_url}/reply?X-Amz-Signature={SIGNATURE}"
+        self.timeout = 60
+        self.log = ""
+
+    def event(self, request_type, text=None, physical_id=None, **fields):
+        event = {"RequestType": request_type, "ResponseURL": self.response_url, **IDS}
+        event["ResourceProperties"] = {"ServiceToken": "arn", "ServiceTimeout": "180", "Payload": text}
+        return event | ({"PhysicalResourceId": physical_id} if physical_id else {}) | fields
+
+    def run(self, *events):
+        command = [
+            sys.executable,
+            "-IS",
+            "-c",
+            RUNTIME,
+            self.code,
+            self.sdk_folder,
+            HANDLER,
+            str(self.timeout),
+        ]
+        done = subprocess.run(
+            command,
+            input=json.dumps(events),
+            env=os.environ | self.environment,
+            capture_output=True,
+            text=True,
+        )
+        self.log = done.stdout + done.stderr
+        assert SIGNATURE not in self.log
+        return Run(done.returncode, self.log)
+
+    def answers(self, *events):
+        """Holds the function to the protocol: one well-formed reply for each event, before the timeout."""
+        self.bucket.stored.clear()
+        run = self.run(*events)
+        assert (run.status, len(self.bucket.stored)) == (0, len(events)), run.log
+        replies = [json.loads(put.body) for put in self.bucket.stored]
+        for put, reply in zip(self.bucket.stored, replies, strict=True):
+            assert (put.method, put.headers["Content-Type"]) == ("PUT", "")
+            assert self.response_url.endswith(put.path)
+            assert len(put.body) <= 4096
+            assert reply.items() >= IDS.items()
+            assert 0 < len(reply["PhysicalResourceId"]) <= 1024
+            assert reply["Status"] == ("FAILED" if reply.get("Reason") else "SUCCESS")
+        return replies
+
+    def ask(self, request_type, text=None, physical_id=None, **fields):
+        return self.answers(self.event(request_type, text, physical_id, **fields))[0]
