@@ -77,7 +77,7 @@ class Queue(NamedTuple):
 
 
 class Deployment(NamedTuple):
-    """Groups and queues with the same non-empty `cluster` are checked together, with the cluster of that key."""
+    """Groups and queues with the same non-empty `cluster` are checked together with that cluster."""
 
     node_groups: tuple[NodeGroup, ...] = ()
     clusters: tuple[Cluster, ...] = ()

@@ -31,7 +31,7 @@ class RecordFlaw(NamedTuple):
 
 
 class Record(NamedTuple):
-    """A record as Slurm reads it. `amount` is its count; `readable` is false if any of it is refused or unresolved."""
+    """A record as Slurm reads it. `readable` is false if any of it is refused or unresolved."""
 
     position: int
     attributes: Mapping[str, Value]
@@ -66,7 +66,7 @@ def render_record(attributes: Mapping[str, Value]) -> str:
 
 
 def parse_record_line(line: str) -> dict[str, str]:
-    """The attributes of a native `gres.conf` line, with known keys spelled as PCS does. Empty for a comment."""
+    """The attributes of a native `gres.conf` line, keys spelled as PCS does. Empty for a comment."""
     spelling = {key.lower(): key for key in (*ATTRIBUTES, "NodeName")}
     words = " ".join(line.partition("#")[0].split()).replace(" =", "=").replace("= ", "=").split()
     attributes: dict[str, str] = {}

@@ -21,10 +21,10 @@ def find_hardware(
     for layer in [catalog, *overlays] if catalog else overlays:
         for name, value in layer.known().items():
             facts[name], origins[name] = value, layer.origin(name)
-    if name := facts.get("gpu_name"):
+    if gpu_name := facts.get("gpu_name"):
         # The driver's name says who made the GPU and which MIG table is its own.
-        if "gpu_vendor" not in facts and name.lower().startswith(("nvidia", "tesla")):
+        if "gpu_vendor" not in facts and gpu_name.lower().startswith(("nvidia", "tesla")):
             facts["gpu_vendor"], origins["gpu_vendor"] = "NVIDIA", origins["gpu_name"]
-        if "mig_model" not in facts and (model := mig_model_named(name)):
+        if "mig_model" not in facts and (model := mig_model_named(gpu_name)):
             facts["mig_model"], origins["mig_model"] = model.key, origins["gpu_name"]
     return Hardware(instance_type, **facts, origins=origins)

@@ -1,0 +1,198 @@
+"""Writes `Gpus`, `Gres` and `Topology` out as PCS's records and settings.
+
+What this derives reaches running clusters, so a change here replaces nodes.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from ..errors import DeclarationError
+from ..hardware.facts import Hardware
+from ..hardware.gpu_names import default_gres_type, detected_name
+from ..hardware.mig import Layout
+from .lifecycle import MigPlan
+from .overrides import Count, Gpus, Gres, Topology, is_number_token
+from .values import release_of
+
+__all__ = ["Gpus", "Gres", "Override", "Topology", "render_override"]
+
+
+class Override(NamedTuple):
+    records: tuple[dict[str, str], ...]
+    settings: dict[str, str]
+    mig_plan: MigPlan | None
+
+
+def render_override(
+    *,
+    hardware: Sequence[Hardware],
+    slurm_version: str,
+    gpus: Gpus | None = None,
+    custom_gres: Sequence[Gres] = (),
+    topology: Topology | None = None,
+    slurm_settings: Mapping[str, str] | None = None,
+    number_text: Callable[[Count], str] = str,
+) -> Override:
+    """`hardware` has one item per instance type, without facts where none are known.
+
+    `number_text` turns a number that may be a CDK token into text.
+    """
+    raw = dict(slurm_settings or {})
+    given = {name.lower() for name in raw}
+    release = release_of(slurm_version)
+    renderer = _Renderer(hardware, number_text)
+    spelled_out = [dict(gres.attributes) for gres in custom_gres]
+
+    if any(record.get("Name") == "gpu" or "AutoDetect" in record for record in spelled_out):
+        if gpus:
+            raise DeclarationError("gpus= and a GPU record in custom_gres both declare the GPUs. Keep one.")
+    elif custom_gres and not gpus and renderer.has_gpus():
+        # Whether PCS's own gpu entry survives a custom Gres is not documented, so write it.
+        gpus = Gpus.whole(autodetect=release is None or release >= (25, 11))
+    if "gres" in given and (gpus or any(record.get("Flags") == "CountOnly" for record in spelled_out)):
+        raise DeclarationError(
+            "slurm_settings gives Gres, which gpus= and custom_gres= write too. Drop it, or declare "
+            "everything with Gres.record(...)."
+        )
+    if topology and given & {"sockets", "parameters"}:
+        raise DeclarationError(
+            "slurm_settings gives Sockets or Parameters, which topology= writes too. Keep one."
+        )
+
+    if gpus:
+        renderer.add_gpus(gpus)
+    for gres in custom_gres:
+        renderer.add_gres(gres, with_entry="gres" not in given)
+    settings = {"Gres": ",".join(renderer.entries)} if renderer.entries else {}
+
+    detects = any(record.get("AutoDetect", "off") != "off" for record in renderer.records)
+    if detects and not topology and not given & {"sockets", "parameters"} and release in (None, (25, 11)):
+        topology = Topology.numa()  # Only from 26.05 does PCS supply the layout that detection needs.
+    if topology:
+        factory = "numa" if topology.fact == "numa_nodes" else "l3_cache"
+        sockets = topology.sockets or renderer.fact(
+            topology.fact, f"topology=Topology.{factory}(sockets=...)"
+        )
+        settings |= {"Sockets": number_text(sockets), "Parameters": topology.parameter}
+    return Override(tuple(renderer.records), settings | raw, gpus.mig_plan if gpus else None)
+
+
+class _Renderer:
+    def __init__(self, hardware: Sequence[Hardware], number_text: Callable[[Count], str]) -> None:
+        self._hardware = hardware
+        self._text = number_text
+        self.records: list[dict[str, str]] = []
+        self.entries: list[str] = []
+
+    def fact(self, name: str, argument: str) -> int:
+        """The first type's value. The rules report other types that differ."""
+        value: int | None = getattr(self._hardware[0], name)
+        if value is None:
+            raise _missing(self._hardware[0], name, argument)
+        return value
+
+    def has_gpus(self) -> bool:
+        first = self._hardware[0]
+        if first.gpu_count is None:
+            raise DeclarationError(
+                f"custom_gres: whether {_name_of(first)} has GPUs is not known, and a custom Gres must list "
+                "them too. Give gpus=Gpus.whole(count=..., type=...), or gpus=Gpus.none()."
+            )
+        return first.gpu_count > 0
+
+    def add_gpus(self, gpus: Gpus) -> None:
+        if gpus.gpu_count == 0:
+            return
+        first = self._hardware[0]
+        if gpus.gpu_count is None and first.gpu_count == 0:
+            raise DeclarationError(
+                f"gpus: {first.instance_type} has no GPU. Drop gpus=, or choose a GPU type."
+            )
+        if first.gpu_vendor and first.gpu_vendor.upper() != "NVIDIA":
+            raise DeclarationError(
+                f"gpus: Gpus describes NVIDIA devices, and those of {first.instance_type} are made by "
+                f"{first.gpu_vendor}. Declare them with custom_gres=[Gres.record(name='gpu', ...)]."
+            )
+        if gpus.mig_plan:
+            self._add_mig(gpus, gpus.mig_plan)
+            return
+
+        count = self._gpu_count(gpus)
+        detects = gpus.autodetect and count >= (first.gpu_count or 0)
+        gpu_type = gpus.gpu_type or self._gpu_type(detects)
+        files = f"/dev/nvidia[0-{count - 1}]" if count > 1 else "/dev/nvidia0"
+        record = {"Name": "gpu", "Type": gpu_type, "File": files, "AutoDetect": "nvml" if detects else None}
+        self.records.append({key: value for key, value in record.items() if value})
+        self.entries.append(_entry("gpu", gpu_type, count))
+        if gpus.shared_as:
+            total = count * gpus.shares_per_gpu
+            self.records.append({"Name": gpus.shared_as, "Count": str(total)})
+            self.entries.append(_entry(gpus.shared_as, total))
+
+    def _add_mig(self, gpus: Gpus, plan: MigPlan) -> None:
+        layouts = plan.per_gpu or plan.layouts(self._gpu_count(gpus))
+        self.records.append({"AutoDetect": "nvml"})
+        if whole := layouts.count(()):
+            self.entries.append(_entry("gpu", gpus.gpu_type or self._type_beside_mig(layouts), whole))
+        totals = Counter(profile for layout in layouts for profile in layout)
+        self.entries += [_entry("gpu", profile, count) for profile, count in totals.items()]
+
+    def add_gres(self, gres: Gres, with_entry: bool) -> None:
+        record = {key: self._text(value) for key, value in gres.attributes}
+        self.records.append(record)
+        name = record.get("Name", "gpu" if gres.offered is not None else None)
+        if not name or not with_entry:
+            return
+        offered = gres.offered
+        if offered is None:
+            detected = name == "gpu" and "AutoDetect" in record and "MultipleFiles" not in record
+            offered = self.fact("gpu_count", "offered=") if detected else 1
+        consume = "no_consume" if gres.no_consume else None
+        self.entries.append(_entry(name, record.get("Type"), consume, self._text(offered)))
+
+    def _gpu_count(self, gpus: Gpus) -> int:
+        count = gpus.gpu_count or self.fact("gpu_count", "count= to the Gpus factory")
+        if not isinstance(count, int) or is_number_token(count):
+            raise DeclarationError(
+                "gpus: count must be a known number, because CloudFormation cannot compute device files or "
+                "totals from a token. Give a number, or spell the record out with Gres.record(...)."
+            )
+        return count
+
+    def _gpu_type(self, detects: bool) -> str | None:
+        """No type at all where the group mixes models, since any one name would be false."""
+        types = set()
+        for hardware in self._hardware:
+            gpu_type = default_gres_type(hardware, detected=detects)
+            if gpu_type is None and hardware.gpu_count != 0:
+                raise _missing(hardware, "gpu_name", "type= to the Gpus factory")
+            types.add(gpu_type)
+        return types.pop() if len(types) == 1 else None
+
+    def _type_beside_mig(self, layouts: Sequence[Layout]) -> str:
+        """Shorter than every profile's name: a MIG device takes the longest type that its name contains."""
+        gpu_type, first = self._gpu_type(detects=True), self._hardware[0]
+        if gpu_type is None:
+            raise _missing(first, "gpu_name", "type= to Gpus.mig_per_gpu")
+        shortest = min(len(profile) for layout in layouts for profile in layout)
+        if len(gpu_type) < shortest or gpu_type.lower() not in detected_name(first.gpu_name or "", "mig"):
+            return gpu_type
+        return gpu_type.removeprefix("nvidia_").partition("_")[0]
+
+
+def _entry(*fields: object) -> str:
+    return ":".join(str(field) for field in fields if field is not None)
+
+
+def _name_of(hardware: Hardware) -> str:
+    return "a token instance type" if "${Token[" in hardware.instance_type else hardware.instance_type
+
+
+def _missing(hardware: Hardware, fact: str, argument: str) -> DeclarationError:
+    name = _name_of(hardware)
+    other_way = f", or the fact itself with hardware=[Hardware({name!r}, {fact}=...)]"
+    return DeclarationError(
+        f"The catalog has no {fact} for {name}, and hardware is never guessed. "
+        f"Give {argument}{other_way if name == hardware.instance_type else ''}."
+    )

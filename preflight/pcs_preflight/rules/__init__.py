@@ -1,0 +1,1 @@
+"""Pure functions from a declaration and hardware facts to findings. `engine.py` runs them."""

@@ -1,0 +1,154 @@
+"""How slurmd reconciles `Gres`, the records and the detected GPUs into one list of devices."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..declaration.gres import GresEntry
+from ..declaration.records import Record
+from .detect import Gpu
+
+
+class Claim(NamedTuple):
+    """Part of a `Gres` entry, with the record that backs it, if one does."""
+
+    type: str | None
+    amount: int
+    files: tuple[str, ...] = ()
+    record: Record | None = None
+
+
+class Device(NamedTuple):
+    """One device that slurmd reports. `gpu` is the detected GPU that it was matched with."""
+
+    type: str | None
+    file: str | None
+    record: Record | None = None
+    gpu: Gpu | None = None
+    amount: int = 1
+
+    @property
+    def cores(self) -> frozenset[int] | None:
+        return self.gpu.cores if self.gpu else self.record and self.record.cores
+
+    @property
+    def links(self) -> tuple[int, ...] | None:
+        return self.gpu.links if self.gpu else self.record and self.record.links
+
+
+def same_type(one: str | None, other: str | None) -> bool:
+    return (one or "").lower() == (other or "").lower()
+
+
+def claim_records(entries: Sequence[GresEntry], records: Sequence[Record]) -> list[Claim]:
+    """Each entry of one resource takes records in order, cutting the last one short, until it has its count."""
+    waiting, claims = list(records), []
+    for entry in entries:
+        left = entry.amount
+        for record in [r for r in waiting if entry.type is None or same_type(r.type, entry.type)]:
+            if not left:
+                break
+            waiting.remove(record)
+            amount = min(left, record.amount)
+            files = record.files if record.is_one_device else record.files[:amount]
+            claims.append(Claim(record.type if entry.type else None, amount, files, record))
+            left -= amount
+        if left:
+            claims.append(Claim(entry.type, left))
+    return claims
+
+
+def surplus_records(entries: Sequence[GresEntry], records: Sequence[Record]) -> list[tuple[Record, int]]:
+    """The records that Slurm warns about, each with the count that no entry of its type asks for."""
+    left = [record.amount for record in records]
+    for entry in entries:
+        wanted = entry.amount
+        for index, record in enumerate(records):
+            if record.type is None or same_type(record.type, entry.type):
+                used = min(wanted, left[index])
+                wanted, left[index] = wanted - used, left[index] - used
+    return [(record, count) for record, count in zip(records, left, strict=True) if count]
+
+
+def devices_of(claim: Claim) -> list[Device]:
+    if claim.record and claim.record.is_one_device:
+        return [Device(claim.type, ",".join(claim.files), claim.record)]
+    return [Device(claim.type, file, claim.record) for file in claim.files]
+
+
+class GpuMerge(NamedTuple):
+    devices: list[Device]
+    # Detected, and asked for by nothing.
+    ignored: list[Gpu]
+    # Dropped because the record's Cores or Links differ from what was detected.
+    contradicted: list[tuple[Record, Gpu]]
+
+
+def merge_gpus(
+    claims: Sequence[Claim], detected: Sequence[Gpu], compares: bool, nvlinks: int | None
+) -> GpuMerge:
+    """A GPU with a file stands even if nothing detected matches it; one without is dropped."""
+    with_files = [device for claim in claims for device in devices_of(claim)]
+    without = [
+        Device(claim.type, None, claim.record)
+        for claim in sorted(claims, key=lambda claim: _longest_first(claim.type or ""))
+        if not claim.files
+        for _ in range(min(claim.amount, len(detected)))
+    ]
+    free = _assign_types(detected, Counter(device.type for device in with_files + without))
+    merged = GpuMerge([], [], [])
+    for device in with_files + without:
+        match = next(
+            (
+                (gpu, kind)
+                for gpu, kind in free
+                if device.type in (None, kind) and device.file in (None, gpu.file)
+            ),
+            None,
+        )
+        if match is None:
+            merged.devices.extend([device] if device.file else [])
+        elif compares and device.record and _contradicts(device.record, match[0], nvlinks):
+            merged.contradicted.append((device.record, match[0]))
+        else:
+            free.remove(match)
+            merged.devices.append(device._replace(gpu=match[0], file=match[0].file))
+    merged.ignored.extend(gpu for gpu, _ in free)
+    return merged
+
+
+def _longest_first(name: str) -> tuple[int, str]:
+    return -len(name), name
+
+
+def _assign_types(detected: Sequence[Gpu], slots: Counter[str | None]) -> list[tuple[Gpu, str | None]]:
+    """Greedy: the longest device names choose first, each the longest declared type with a free slot."""
+    types = sorted((kind for kind in slots if kind), key=_longest_first)
+    chosen: dict[int, str | None] = {}
+    for position, gpu in sorted(enumerate(detected), key=lambda item: _longest_first(item[1].name)):
+        chosen[position] = next((kind for kind in types if slots[kind] and kind.lower() in gpu.name), None)
+        slots[chosen[position]] -= 1
+    return [(gpu, chosen[position]) for position, gpu in enumerate(detected)]
+
+
+def _contradicts(record: Record, gpu: Gpu, nvlinks: int | None) -> bool:
+    if record.cores is not None and gpu.cores is not None and record.cores != gpu.cores:
+        return True
+    if record.links is None or gpu.links is None:
+        return False
+    # Behind an NVSwitch Slurm should detect 0 links, but that was never observed: accept the real count too.
+    others = {count for count in record.links if count != -1}
+    plausible = nvlinks is None or others <= {0} or others == {nvlinks}
+    return not plausible or len(record.links) != len(gpu.links) or record.links[gpu.number] != -1
+
+
+def share_gpus(claims: Sequence[Claim], gpus: Sequence[Device]) -> list[Device]:
+    """Puts mps or shard counts on the GPUs. They take the GPU's type, whatever was declared."""
+    if len(claims) == 1 and not claims[0].files:
+        each, extra = divmod(claims[0].amount, len(gpus) or 1)
+        return [gpu._replace(amount=each + (i >= len(gpus) - extra)) for i, gpu in enumerate(gpus)]
+    per_file: dict[str | None, int] = {}
+    for claim in claims:
+        for file in claim.files:
+            per_file.setdefault(file, claim.amount // len(claim.files))
+    return [gpu._replace(amount=per_file.get(gpu.file, 0)) for gpu in gpus]

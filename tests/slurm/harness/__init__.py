@@ -1,0 +1,1 @@
+"""Runs a real slurmctld and slurmd on an emulated EC2 instance. See docs/slurm-agreement.md."""
