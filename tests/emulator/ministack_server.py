@@ -28,6 +28,8 @@ PLACEHOLDERS = {
     "AWS::EC2::PlacementGroup": ("pg", ["GroupName"]),
     "AWS::EC2::SecurityGroupEgress": ("sgr", ["Id"]),
     "AWS::EC2::SecurityGroupIngress": ("sgr", ["Id"]),
+    # The CDK's own custom resource, whose handler needs the JavaScript SDK.
+    "Custom::VpcRestrictDefaultSG": ("default-sg", []),
 }
 
 
