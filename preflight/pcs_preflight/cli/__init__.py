@@ -1,0 +1,1 @@
+"""The `pcs-preflight` command. It reads and shows; every verdict comes from the rules."""

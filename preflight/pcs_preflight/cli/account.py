@@ -1,0 +1,81 @@
+"""Read-only access to an AWS account, with boto3's failures turned into a cause and a fix."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ..declaration import NodeGroup, Value
+from ..hardware.live import AccountFacts, fetch_account_facts
+from .errors import InputError
+
+_SIGN_IN = "Sign in again, or choose other credentials with --profile."
+_ADVICE = {
+    "AccessDenied": "Allow this read-only action, or choose another --profile.",
+    "UnauthorizedOperation": "Allow this read-only action, or choose another --profile.",
+    "ResourceNotFound": "Check the name and --region; `aws pcs list-clusters` shows what is there.",
+    "Throttling": "Try again in a minute.",
+    "RequestLimitExceeded": "Try again in a minute.",
+    "ExpiredToken": _SIGN_IN,
+    "UnrecognizedClient": _SIGN_IN,
+    "AuthFailure": _SIGN_IN,
+    "NoCredentials": "Sign in, or choose credentials with --profile.",
+    "Token": _SIGN_IN,
+    "SSO": _SIGN_IN,
+    "NoRegion": "Give one with --region.",
+    "ProfileNotFound": "`aws configure list-profiles` shows those that exist.",
+    "UnknownService": "Upgrade boto3: pip install --upgrade 'pcs-cdk[live]'.",
+}
+
+
+class Account:
+    def __init__(self, profile: str | None, region: str | None) -> None:
+        try:
+            import boto3
+        except ImportError:
+            raise InputError(
+                "asking AWS needs boto3. Install it with: pip install 'pcs-cdk[live]'."
+            ) from None
+        with asking("open an AWS session"):
+            self._session = boto3.Session(profile_name=profile, region_name=region)
+
+    def client(self, service: str) -> Any:
+        from botocore.config import Config
+
+        with asking(f"reach {service.upper()}"):
+            config = Config(connect_timeout=10, read_timeout=30, retries={"mode": "standard"})
+            try:
+                return self._session.client(service, config=config)
+            except ValueError as error:
+                raise InputError(f"could not reach {service.upper()}: {error}. Check --region.") from None
+
+    def ec2_facts(self, groups: list[NodeGroup]) -> AccountFacts:
+        """One round of calls, however many groups there are."""
+        ec2 = self.client("ec2")
+        with asking("ask EC2"):
+            return fetch_account_facts(
+                ec2,
+                instance_types=_known(name for group in groups for name in group.instance_types),
+                subnet_ids=_known(subnet for group in groups for subnet in group.subnet_ids),
+                image_ids=_known(group.ami_id for group in groups),
+            )
+
+
+def _known(values: Iterable[Value | None]) -> list[str]:
+    return sorted({value for value in values if value and isinstance(value, str)})
+
+
+@contextmanager
+def asking(purpose: str, file: str = "") -> Iterator[None]:
+    from botocore.exceptions import BotoCoreError, ClientError
+
+    try:
+        yield
+    except (BotoCoreError, ClientError, RuntimeError) as error:
+        kind = str(
+            (getattr(error, "response", None) or {}).get("Error", {}).get("Code", type(error).__name__)
+        )
+        advice = next((text for word, text in _ADVICE.items() if word in kind), None)
+        cause = " ".join(str(error).split()).rstrip(".")
+        raise InputError(
+            f"could not {purpose}: {cause}. {advice or 'Check the network, --region and --profile.'}", file
+        ) from None

@@ -1,0 +1,22 @@
+"""What stops an input from being read, and the exit statuses."""
+
+NOTHING_BLOCKS, SOMETHING_BLOCKS, UNREADABLE = 0, 1, 2
+
+
+class InputError(Exception):
+    """The message gives the cause and the fix. `file` is empty for a fault in the options."""
+
+    def __init__(self, message: str, file: str = "", line: int | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.file = file
+        self.line = line
+
+    def __str__(self) -> str:
+        return f"{position(self.file, self.line)}: {self.message}" if self.file else self.message
+
+
+def position(file: str, line: int | None) -> str:
+    """`file:line`, which editors and terminals can follow."""
+    name = "standard input" if file == "-" else file
+    return f"{name}:{line}" if line else name

@@ -1,0 +1,1 @@
+"""`pcs-preflight explain`: what an instance type is made of, and what can be declared on it."""

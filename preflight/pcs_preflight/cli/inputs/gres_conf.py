@@ -1,0 +1,45 @@
+"""Native `gres.conf` lines, as they are pasted into the PCS console."""
+
+from collections.abc import Iterator
+
+from ...declaration import Deployment, NodeGroup, Place
+from ...declaration.records import parse_record_line
+from ...errors import DeclarationError
+from ..errors import InputError
+from .source import Given, Source
+
+# Copying from a web page leaves these behind, and no editor shows them.
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff"))
+
+
+def read_gres_conf(text: str, source: Source, given: Given) -> None:
+    records, lines = [], []
+    for number, statement in _statements(text.translate(_INVISIBLE)):
+        try:
+            record = parse_record_line(statement)
+        except DeclarationError as error:
+            raise InputError(str(error), source.path, number) from None
+        if record:
+            records.append(record)
+            lines.append(number)
+
+    def find_line(about: str) -> int | None:
+        name, _, index = about.partition("/")
+        return lines[int(index or 0)] if name == "GresCustomSettings" and lines else None
+
+    name = "gres.conf" if records else "settings"
+    group = NodeGroup(name, records=tuple(records), settings=given.settings, place=Place(source.path))
+    source.deployments.append(Deployment((group,)))
+    source.line_finders[group.place] = find_line
+    source.took_settings = True
+
+
+def _statements(text: str) -> Iterator[tuple[int, str]]:
+    """Lines without comments, joined where one ends in a backslash, each with its first line's number."""
+    parts: list[str] = []
+    for number, line in enumerate([*text.split("\n"), ""], 1):
+        content = line.partition("#")[0].rstrip()
+        parts.append(content.removesuffix("\\"))
+        if not content.endswith("\\"):
+            yield number - len(parts) + 1, "".join(parts)
+            parts = []

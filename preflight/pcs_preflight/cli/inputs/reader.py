@@ -1,0 +1,112 @@
+"""Tells the kinds of input apart by their content."""
+
+import os
+import re
+from collections.abc import Iterable
+
+from ...hardware import Hardware
+from ...hardware.hardware_file import read_hardware_document
+from ..errors import InputError
+from .api import api_kind, read_api_document
+from .cloudformation import is_template, read_template_document
+from .document import Document, first_statement, parse_documents
+from .source import Given, Source
+from .text import read_text
+
+_KINDS = (
+    "Give a CloudFormation template, a cdk.out folder, the AWS CLI's JSON for a node group, "
+    "the output of `terraform show -json`, or gres.conf lines."
+)
+_TERRAFORM_CODE = r'(?m)^(?:(?:resource|module|variable|provider|data) +"|(?:terraform|locals) +\{)'
+
+
+def read_source(path: str, given: Given, text: str | None = None) -> Source:
+    """Never raises for bad input: what could not be read is in `errors`, beside what could."""
+    source = Source(path)
+    try:
+        if text is None and path != "-" and os.path.isdir(path):
+            from .assembly import read_assembly
+
+            read_assembly(source, given)
+        else:
+            _read_file(read_text(path) if text is None else text, source, given)
+    except InputError as error:
+        source.errors.append(error)
+    return source
+
+
+def read_document(file: str) -> Document:
+    """A file that holds exactly one JSON or YAML document."""
+    documents = parse_documents(read_text(file), file)
+    if not documents:
+        raise InputError("is empty. Check the command that wrote it.", file)
+    if len(documents) > 1:
+        raise documents[1].error("a second document starts here. Give each its own file.")
+    return documents[0]
+
+
+def read_hardware_files(files: Iterable[str]) -> tuple[Hardware, ...]:
+    hardware: list[Hardware] = []
+    for file in files:
+        document = read_document(file)
+        with document.reading():
+            hardware += read_hardware_document(document.value)
+    return tuple(hardware)
+
+
+def is_gres_conf(text: str) -> bool:
+    return re.match(r"\W?\w+\s*=", first_statement(text)) is not None
+
+
+def _read_file(text: str, source: Source, given: Given) -> None:
+    start = first_statement(text)
+    if is_gres_conf(text) or (not start and given.settings):
+        from .gres_conf import read_gres_conf
+
+        read_gres_conf(text, source, given)
+        return
+    if re.match(_TERRAFORM_CODE, start):
+        raise InputError(
+            "is Terraform code, whose values only Terraform knows. Run `terraform plan -out plan`, "
+            "then `terraform show -json plan | pcs-preflight check -`.",
+            source.path,
+        )
+    documents = parse_documents(text, source.path)
+    if not documents:
+        raise InputError(f"is empty, so it holds no node group. {_KINDS}", source.path)
+    for document in documents:
+        source.notes += document.notes
+        is_list = isinstance(document.value, list) and document.value and api_kind(document.value[0])
+        for part in map(document.part, range(len(document.value))) if is_list else [document]:
+            try:
+                _read_document(part, source, given)
+            except InputError as error:
+                source.errors.append(error)
+
+
+def _read_document(document: Document, source: Source, given: Given) -> None:
+    value = document.value if isinstance(document.value, dict) else {}
+    if isinstance(body := value.get("TemplateBody"), str):
+        # `aws cloudformation get-template` prints a YAML template as one string.
+        line = document.line(("TemplateBody",))
+        for inner in parse_documents(body, document.file):
+            _read_document(inner._replace(find_line=lambda _: line), source, given)
+    elif body:
+        _read_document(document.part("TemplateBody"), source, given)
+    elif is_template(value):
+        source.deployments.append(read_template_document(document, source, given))
+    elif "terraform_version" in value or "planned_values" in value or "resource_changes" in value:
+        from .terraform import read_terraform
+
+        read_terraform(document, source)
+    elif api_kind(value):
+        read_api_document(document, source)
+    elif "computeNodeGroups" in value:
+        raise document.error(
+            "lists node groups without their settings. Pass the output of `aws pcs get-compute-node-group`, "
+            "or run `pcs-preflight audit CLUSTER`."
+        )
+    elif "instance_types" in value and "format_version" in value:
+        raise document.error("is a hardware file, and holds no node group. Pass it with --hardware.")
+    else:
+        raise document.error(f"holds no node group in a form that pcs-preflight reads. {_KINDS}")

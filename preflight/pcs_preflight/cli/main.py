@@ -1,0 +1,35 @@
+"""The entry point. A subcommand is imported only when it runs, so that `check` starts quickly."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from .arguments import parse_arguments
+from .errors import UNREADABLE, InputError
+from .terminal import tell
+
+_MODULES = {"explain": "explain.command", "capture": "capture.command"}
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    options = parse_arguments(arguments)
+    try:
+        command = import_module(f".{_MODULES.get(options.command, options.command)}", __package__)
+        status: int = command.run(options)
+        sys.stdout.flush()
+    except InputError as error:
+        tell(f"pcs-preflight: {error}")
+        return UNREADABLE
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # `head` has seen enough. Python would fail again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    return status

@@ -1,0 +1,1 @@
+"""The results of `check` and `audit`, for people, scripts and code review."""
