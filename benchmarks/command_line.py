@@ -16,8 +16,6 @@ TEMPLATE = Path(__file__).parents[1] / "tests/cli/data/l1-baseline.template.json
 TOOLS = Path(sys.executable).parent
 LEAST_SPEED_UP, MOST_GROWTH = 10, 12
 SMALL, LARGE = 1_000, 10_000
-# PCS limits the node groups of one cluster, so a large input is many clusters.
-_CLUSTER_TYPES = ("AWS::PCS::Cluster", "AWS::PCS::ComputeNodeGroup", "AWS::EC2::LaunchTemplate")
 
 
 def measure() -> list[tuple[str, str, str, bool | None]]:
@@ -53,33 +51,33 @@ def _side_by_side(first: list[str], second: list[str], runs: int, folder: Path) 
 
     def seconds(command: list[str]) -> float:
         start = time.perf_counter()
-        subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
-        return time.perf_counter() - start
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        elapsed = time.perf_counter() - start
+        # So many groups are more than a cluster may have, which is a finding and exits 1.
+        if done.returncode > 1 or (done.returncode and done.stderr):
+            raise RuntimeError(f"{command[0]} failed: {done.stderr}")
+        return elapsed
 
     pairs = [(seconds(first), seconds(second)) for _ in range(runs + 1)][1:]
     return median(pair[0] for pair in pairs), median(pair[1] for pair in pairs)
 
 
 def _many_groups(count: int, folder: Path) -> Path:
-    """Copies of the template's cluster. No two groups are equal, so no cache can stand in for a check."""
+    """Copies of the template's groups in its one cluster: the worst case for rules that compare groups.
+
+    No two are equal, so no cache can stand in for a check.
+    """
     template = json.loads(TEMPLATE.read_text())
     resources = template["Resources"]
-    unit = {
-        name: resources.pop(name) for name, item in list(resources.items()) if item["Type"] in _CLUSTER_TYPES
-    }
-    groups = [name for name, item in unit.items() if item["Type"] == "AWS::PCS::ComputeNodeGroup"]
-    template["Resources"] = {name: item for name, item in resources.items() if "::PCS::" not in item["Type"]}
-    del template["Outputs"]
-    for number in range(count // len(groups)):
-        varied = copy.deepcopy(unit)
-        for name in groups:
-            slurm = varied[name]["Properties"].setdefault("SlurmConfiguration", {})
-            memory = {"ParameterName": "RealMemory", "ParameterValue": str(2000 + number)}
-            slurm.setdefault("SlurmCustomSettings", []).append(memory)
-        text = json.dumps(varied)
-        for name in unit:
-            text = text.replace(f'"{name}"', f'"{name}{number}"')
-        template["Resources"] |= json.loads(text)
+    groups = [item for item in resources.values() if item["Type"] == "AWS::PCS::ComputeNodeGroup"]
+    for number in range(len(groups), count):
+        group = copy.deepcopy(groups[number % len(groups)])
+        group["Properties"]["Name"] += f"-{number}"
+        settings = (
+            group["Properties"].setdefault("SlurmConfiguration", {}).setdefault("SlurmCustomSettings", [])
+        )
+        settings.append({"ParameterName": "MemSpecLimit", "ParameterValue": str(100 + number // len(groups))})
+        resources[f"Group{number}"] = group
     path = folder / f"{count}.template.json"
     path.write_text(json.dumps(template, indent=1))
     return path

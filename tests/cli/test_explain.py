@@ -36,7 +36,9 @@ def test_what_is_not_known_is_not_drawn(preflight):
     assert "Package 0" not in out and "[GPU 7: locality unknown]" in out
     assert re.search(r"NUMA domains +unknown", out)
     assert re.search(r"Driver's name +NVIDIA H200 +inferred", out)
-    assert "Topology.numa()" in section(out, "Overrides that are not")
+    assert "Topology.numa()" in section(out, "Overrides that are refused")
+    assert "Gpus.whole()" in section(out, "Overrides that rest on an unconfirmed fact")
+    assert "Gpus.whole()" not in section(out, "Overrides that are valid")
 
 
 def test_every_listed_type_draws_as_a_rectangle():

@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from pcs_preflight import check_deployment
+
 from .samples import DATA, baseline, false_request, line_of, true_request
 
 VERSION = ("--slurm-version", "26.05")
@@ -69,6 +71,16 @@ def test_sarif_has_rules_places_and_what_could_not_be_read(preflight, write, tmp
 def test_users_text_is_no_link_or_placeholder_in_sarif(preflight, write):
     result = preflight("check", write("r.json", false_request(HOSTILE)), *VERSION, "--format", "sarif")
     assert r"\[b\](https://example.com){{0}}" in result.json["runs"][0]["results"][0]["message"]["text"]
+
+
+def test_a_crash_on_one_input_is_no_verdict_and_spares_the_others(check, write, monkeypatch):
+    def crash_on_the_first(deployment, account):
+        return 1 / 0 if deployment.node_groups[0].name == "first" else check_deployment(deployment, account)
+
+    monkeypatch.setattr("pcs_preflight.cli.reports.report.check_deployment", crash_on_the_first)
+    result = check(write("a.json", true_request("first")), write("b.json", false_request()), *VERSION)
+    assert (result.status, result.findings("error")[0]["source"]) == (2, "b.json")
+    assert "a.json: was not checked, through a bug in pcs-preflight" in result.err
 
 
 def test_check_on_json_loads_nothing_heavy(write):

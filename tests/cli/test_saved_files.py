@@ -21,6 +21,8 @@ SAVED = {
     "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 without BOM": lambda text: text.encode("utf-16-be"),
     "Windows-1252": lambda text: text.encode("cp1252"),
+    "fenced": lambda text: f"```text\n{text}\n```\n",
+    "from a web page": lambda text: text.replace("  ", "\xa0 ").replace(": ", ":\xa0"),
     "CR": lambda text: text.replace("\n", "\r"),
     "tabs": lambda text: re.sub(r"(?m)^(  )+", lambda m: "\t" * (len(m[0]) // 2), text),
     "blank lines": lambda text: "\n" + text.replace("\n", "\n \n"),
@@ -37,8 +39,8 @@ def test_the_verdict_is_that_of_the_clean_file(check, write, text, saved):
 
 
 def test_slashes_are_comments_only_outside_json_strings():
-    (document,) = parse_documents('// one\n{"a": "s3://b#c", /* two\n*/ "d": 25.10}', "f")
-    assert document.value == {"a": "s3://b#c", "d": "25.10"}
+    (document,) = parse_documents('// one\n{"a": "s3://b#c", /* two\n*/ "d": 25.10, "e": 4.0}', "f")
+    assert document.value == {"a": "s3://b#c", "d": "25.10", "e": 4}
     assert document.line(("d",)) == 3
 
 
@@ -131,3 +133,4 @@ def test_no_value_in_the_wrong_place_causes_a_traceback(check, write, data, is_t
     parent[key] = odd
     result = check(write("input", document))
     assert (result.status == 2) == bool(result.json["errors"])
+    assert "a bug" not in result.err

@@ -16,6 +16,11 @@ class InputError(Exception):
         return f"{position(self.file, self.line)}: {self.message}" if self.file else self.message
 
 
+def own_fault(error: Exception, file: str) -> InputError:
+    """A crash would exit 1, which reads as a verdict, and would lose the other inputs' results."""
+    return InputError(f"was not checked, through a bug in pcs-preflight: {error!r}. Please report it.", file)
+
+
 def position(file: str, line: int | None) -> str:
     """`file:line`, which editors and terminals can follow."""
     name = "standard input" if file == "-" else file

@@ -1,10 +1,11 @@
 """Reads a running cluster through the PCS API."""
 
 import sys
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, TypeVar
 
-from ..declaration import Cluster, Deployment, LaunchTemplate, NodeGroup, Place, Queue
+from ..declaration import Cluster, DeclarationError, Deployment, LaunchTemplate, NodeGroup, Place, Queue
 from .account import Account, asking
 from .errors import InputError
 from .inputs.api import cluster_from_api, node_group_from_api, queue_from_api
@@ -12,6 +13,7 @@ from .inputs.source import Source
 from .terminal import printable, tell
 
 _GONE = ("DELETING", "DELETED")
+_Member = TypeVar("_Member", NodeGroup, Queue)
 
 
 class LiveCluster:
@@ -36,13 +38,11 @@ class LiveCluster:
         with asking(f"read the cluster in {self._pcs.meta.region_name}", self._source.path):
             shape = self._pcs.get_cluster(clusterIdentifier=self._identifier)["cluster"]
         cluster = cluster_from_api(shape)._replace(key=shape["id"], place=self._place(shape))
-        groups = [
-            self._node_group(item, cluster) for item in self._each("compute_node_group", "computeNodeGroup")
-        ]
-        queues = [self._queue(item, cluster) for item in self._each("queue", "queue")]
+        groups = self._each("compute_node_group", "computeNodeGroup", partial(self._node_group, cluster))
+        queues = self._each("queue", "queue", partial(self._queue, cluster))
         return Deployment(tuple(groups), (cluster,), tuple(queues))
 
-    def _node_group(self, shape: dict[str, Any], cluster: Cluster) -> NodeGroup:
+    def _node_group(self, cluster: Cluster, shape: dict[str, Any]) -> NodeGroup:
         group = node_group_from_api(shape)
         for failure in shape.get("errorInfo", []):
             self._source.notes.append(f"PCS reports on {group.name}: {failure.get('message')}")
@@ -54,7 +54,7 @@ class LiveCluster:
             launch_template=group.launch_template or self._launch_template(shape.get("customLaunchTemplate")),
         )
 
-    def _queue(self, shape: dict[str, Any], cluster: Cluster) -> Queue:
+    def _queue(self, cluster: Cluster, shape: dict[str, Any]) -> Queue:
         return queue_from_api(shape)._replace(
             cluster=cluster.key, slurm_version=cluster.slurm_version, place=self._place(shape)
         )
@@ -62,7 +62,7 @@ class LiveCluster:
     def _place(self, shape: dict[str, Any]) -> Place:
         return Place(self._source.path, shape["id"])
 
-    def _each(self, operation: str, key: str) -> Iterator[dict[str, Any]]:
+    def _each(self, operation: str, key: str, read: Callable[[dict[str, Any]], _Member]) -> Iterator[_Member]:
         noun = operation.removeprefix("compute_").replace("_", " ")
         summaries: list[dict[str, Any]] = []
         try:
@@ -78,7 +78,9 @@ class LiveCluster:
             try:
                 with asking(f"read the {noun} {summary['name']}", self._source.path):
                     answer = getattr(self._pcs, f"get_{operation}")(**request)
-                yield answer[key]
+                yield read(answer[key])
+            except DeclarationError as error:
+                self._source.errors.append(InputError(f"{summary['name']}: {error}", self._source.path))
             except InputError as error:
                 self._source.errors.append(error)
         _show_progress("")

@@ -1,5 +1,6 @@
 """The entry point. A subcommand is imported only when it runs, so that `check` starts quickly."""
 
+import gc
 import io
 import os
 import sys
@@ -19,6 +20,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     options = parse_arguments(arguments)
+    # Nearly everything lives until exit, so collecting frees nothing and makes large inputs superlinear.
+    was_collecting = gc.isenabled()
+    gc.disable()
     try:
         command = import_module(f".{_MODULES.get(options.command, options.command)}", __package__)
         status: int = command.run(options)
@@ -32,4 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # `head` has seen enough. Python would fail again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
+    finally:
+        if was_collecting:
+            gc.enable()
     return status

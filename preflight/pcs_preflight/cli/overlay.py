@@ -9,7 +9,7 @@ from ..declaration import Cluster, Deployment, NodeGroup, Queue, Setting, Unreso
 from ..wording import did_you_mean, shown
 from .errors import InputError
 from .inputs.reader import read_hardware_files, read_source
-from .inputs.source import Given, Source, resources_of
+from .inputs.source import NO_PATH, Given, Source, resources_of
 
 _Resource = TypeVar("_Resource", Cluster, NodeGroup, Queue)
 
@@ -54,7 +54,7 @@ def read_sources(options: Namespace, texts: Mapping[str, str] | None = None) -> 
         raise InputError("name a file, a cdk.out folder, or - for standard input. See --help.")
     overlay = Overlay(options)
     sources = [read_source(path, given, (texts or {}).get(path)) for path in dict.fromkeys(options.paths)]
-    sources = sources or [read_source("--setting", given, "")]
+    sources = sources or [read_source(NO_PATH, given, "")]
     for source in sources:
         _note_replaced_values(source, options)
         source.deployments = [

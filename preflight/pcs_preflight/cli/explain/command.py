@@ -23,9 +23,10 @@ from . import svg_drawing, text_drawing
 from .machine import facts_of, machine_of
 from .overrides import Candidate, candidates, mig_layouts, mig_model_of, plain_group
 
-_EVIDENCE = (
-    "measured: a tool ran on this type. published: a vendor's document or posted output. "
-    "Core ranges are Slurm's numbering, with SMT off."
+_LEGEND = (
+    "  Measured: a tool ran on this type. Published: a vendor's or a user's posting.",
+    "  The sources are listed in pcs_preflight/hardware/data/README.md.",
+    "  Cores are numbered as Slurm does, with SMT off.",
 )
 
 
@@ -47,10 +48,11 @@ def run(options: Namespace) -> int:
     tried = list(candidates(plain, hardware))
     model = mig_model_of(hardware)
     sections = {
-        "Facts and their evidence": [*_table(facts), terminal.paragraph(_EVIDENCE, 2)],
+        "Facts and their evidence": [*_table(facts), "", *_LEGEND],
         f"PCS's default view on Slurm {options.slurm_version}": _default_view(plain, terminal),
-        "Overrides that are valid here": _valid(tried, terminal),
-        "Overrides that are not": _invalid(tried, terminal),
+        "Overrides that are valid here": _valid([c for c in tried if not c.is_in_doubt], terminal),
+        "Overrides that rest on an unconfirmed fact": _valid([c for c in tried if c.is_in_doubt], terminal),
+        "Overrides that are refused": _invalid(tried, terminal),
         "MIG profiles": _mig_profiles(model) if model else [],
         "MIG layouts that fill one GPU (any part of one fits too)": _mig_layouts(model) if model else [],
         "Code to paste": _code(hardware, tried, has_own_facts=bool(options.hardware)),
@@ -131,12 +133,13 @@ def _code(hardware: Hardware, tried: list[Candidate], has_own_facts: bool) -> li
     valid = [candidate for candidate in tried if candidate.is_valid]
     if not valid:
         return []
-    # With GPUs the first form is the plainest; without, the last one departs most from the default.
-    chosen = valid[0] if hardware.gpu_count else valid[-1]
+    # L3 sockets come last, and are the example only where they are finer than the NUMA ones.
+    has_finer_l3 = (hardware.l3_caches or 0) > (hardware.numa_nodes or 0)
+    chosen = valid[-1] if has_finer_l3 and not hardware.gpu_count else valid[0]
     assert chosen.override
     forms = sorted({"Intent", *(part.partition("=")[2].partition(".")[0] for part in chosen.code)})
     return [
-        "# CDK. Any valid override above can take this one's place.",
+        "# CDK",
         "from aws_cdk import aws_ec2 as ec2",
         f"from pcs_constructs import {', '.join(forms)}",
         "",

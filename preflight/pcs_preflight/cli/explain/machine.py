@@ -2,8 +2,13 @@
 
 from typing import NamedTuple
 
-from ...hardware import ALL_NUMA_NODES, Hardware
+from ...declaration.grammar import render_ranges
+from ...hardware import ALL_NUMA_NODES, Evidence, Hardware
 from ...wording import plural
+
+# The catalog's other source keys are listed in its README.
+_SOURCE_NAMES = {"sc": "Spare Cores", "ec2-api": "EC2 API"}
+_CREDIT = "Contains data from Spare Cores Inspector Data, CC BY-SA 4.0."
 
 
 class Chip(NamedTuple):
@@ -84,6 +89,11 @@ def _numa_box(machine: Box, cores: range) -> Box:
     return next(box for box in waiting if box.kind == "numa" and box.cores == cores)
 
 
+def credit_of(facts: list[Fact]) -> str:
+    """A picture travels without the project's NOTICE, and the data's licence asks for credit."""
+    return _CREDIT if any(_SOURCE_NAMES["sc"] in fact.evidence for fact in facts) else ""
+
+
 def facts_of(hardware: Hardware) -> list[Fact]:
     """The facts behind the drawing, each with how it is known."""
 
@@ -92,19 +102,18 @@ def facts_of(hardware: Hardware) -> list[Fact]:
         if value is None:
             return Fact(name, "unknown", "")
         origin = hardware.origin(field)
-        return Fact(name, text or str(value), f"{origin.evidence} ({origin.source})")
+        keys = [origin.source] if origin.evidence is Evidence.SUPPLIED else origin.source.split()
+        sources = ", ".join(_SOURCE_NAMES.get(key, key) for key in keys)
+        return Fact(name, text or str(value), f"{origin.evidence} ({sources})")
 
     def domains(name: str, field: str) -> Fact:
         shares = _shares(hardware, getattr(hardware, field))
         return fact(name, field, f"{len(shares)} x {plural(len(shares[0]), 'core')}" if shares else None)
 
+    vcpus = f" ({plural(hardware.vcpus, 'vCPU')})" if hardware.vcpus else ""
     facts = [
         fact("Processor", "cpu_model"),
-        fact(
-            "Cores",
-            "cores",
-            (hardware.vcpus and f"{hardware.cores} ({plural(hardware.vcpus, 'vCPU')})") or None,
-        ),
+        fact("Cores", "cores", f"{hardware.cores}{vcpus}"),
         domains("Packages", "packages"),
         domains("NUMA domains", "numa_nodes"),
         domains("L3 caches", "l3_caches"),
@@ -117,12 +126,16 @@ def facts_of(hardware: Hardware) -> list[Fact]:
         model = f"{hardware.gpu_count} x {hardware.gpu_model}" if hardware.gpu_model else None
         memory = f", {hardware.gpu_memory_mib} MiB each" if model and hardware.gpu_memory_mib else ""
         nodes = hardware.gpu_numa_nodes or ()
-        locality = f"NUMA {' '.join(map(str, nodes))}"
+        locality = "; ".join(
+            f"{render_ranges(gpu for gpu, own in enumerate(nodes) if own == node)} on "
+            + ("all cores" if node == ALL_NUMA_NODES else f"NUMA {node}")
+            for node in dict.fromkeys(nodes)
+        )
         links = f"{hardware.gpu_nvlinks} between any two" if hardware.gpu_nvlinks else "none"
         facts += [
             fact("GPUs", "gpu_count", model and model + memory),
             fact("Driver's name", "gpu_name"),
-            fact("GPU locality", "gpu_numa_nodes", "all cores" if {*nodes} == {ALL_NUMA_NODES} else locality),
+            fact("GPU locality", "gpu_numa_nodes", f"GPU {locality}"),
             fact("NVLinks", "gpu_nvlinks", links),
             fact("MIG", "mig_model"),
         ]

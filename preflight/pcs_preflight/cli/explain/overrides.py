@@ -26,6 +26,10 @@ class Candidate(NamedTuple):
     def is_valid(self) -> bool:
         return self.override is not None and all(f.severity is not Severity.ERROR for f in self.findings)
 
+    @property
+    def is_in_doubt(self) -> bool:
+        return any(finding.severity is Severity.UNKNOWN for finding in self.findings)
+
 
 def mig_model_of(hardware: Hardware) -> MigModel | None:
     return mig_models().get(hardware.mig_model or "")

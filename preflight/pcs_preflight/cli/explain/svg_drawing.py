@@ -3,7 +3,7 @@
 from html import escape
 
 from ..terminal import printable
-from .machine import Box, Chip, Fact
+from .machine import Box, Chip, Fact, credit_of
 from .text_drawing import rows_of
 
 _WIDTH, _GAP, _HEADING, _CHIP_HEIGHT, _ROW = 860, 10, 30, 42, 20
@@ -29,6 +29,9 @@ def draw(machine: Box, facts: list[Fact]) -> str:
             _text(140, y, fact.value[:52]),
             _text(500, y, fact.evidence[:52], colour=_FAINT),
         ]
+    if credit := credit_of(facts):
+        y += _ROW + _GAP
+        shapes.append(_text(2 * _GAP, y, credit, size=10, colour=_FAINT))
     height = y + 2 * _GAP
     return "\n".join(
         [

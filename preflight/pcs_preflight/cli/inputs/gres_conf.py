@@ -6,7 +6,7 @@ from ...declaration import Deployment, NodeGroup, Place
 from ...declaration.records import parse_record_line
 from ...errors import DeclarationError
 from ..errors import InputError
-from .source import Given, Source
+from .source import NO_PATH, Given, Source
 
 # Copying from a web page leaves these behind, and no editor shows them.
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff"))
@@ -27,6 +27,8 @@ def read_gres_conf(text: str, source: Source, given: Given) -> None:
         name, _, index = about.partition("/")
         return lines[int(index or 0)] if name == "GresCustomSettings" and lines else None
 
+    if not records and source.path != NO_PATH:
+        source.notes.append("holds no record, so only the settings were checked.")
     name = "gres.conf" if records else "settings"
     group = NodeGroup(name, records=tuple(records), settings=given.settings, place=Place(source.path))
     source.deployments.append(Deployment((group,)))

@@ -28,12 +28,17 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-# A fraction stays text, or version 25.10 would become 25.1.
+def _number(text: str) -> int | str:
+    """A fraction stays text, or version 25.10 would become 25.1. Some writers spell 4 as 4.0."""
+    digits = text.removesuffix(".0")
+    return int(digits) if len(digits) < 20 and digits.lstrip("-").isdecimal() else text
+
+
 _DECODER = json.JSONDecoder(
     object_pairs_hook=_unique_keys,
-    parse_float=str,
+    parse_float=_number,
     parse_constant=str,
-    parse_int=lambda digits: int(digits) if len(digits) < 20 else digits,
+    parse_int=_number,
 )
 
 

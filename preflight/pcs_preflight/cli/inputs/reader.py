@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from ...hardware import Hardware
 from ...hardware.hardware_file import read_hardware_document
-from ..errors import InputError
+from ..errors import InputError, own_fault
 from .api import api_kind, read_api_document
 from .cloudformation import is_template, read_template_document
 from .document import Document, first_statement, parse_documents
@@ -32,6 +32,8 @@ def read_source(path: str, given: Given, text: str | None = None) -> Source:
             _read_file(read_text(path) if text is None else text, source, given)
     except InputError as error:
         source.errors.append(error)
+    except Exception as error:
+        source.errors.append(own_fault(error, path))
     return source
 
 
@@ -95,6 +97,11 @@ def _read_document(document: Document, source: Source, given: Given) -> None:
         _read_document(document.part("TemplateBody"), source, given)
     elif is_template(value):
         source.deployments.append(read_template_document(document, source, given))
+        source.notes += (
+            f"the nested stack {name} was not followed. Pass its template too."
+            for name, resource in (value.get("Resources") or {}).items()
+            if isinstance(resource, dict) and resource.get("Type") == "AWS::CloudFormation::Stack"
+        )
     elif "terraform_version" in value or "planned_values" in value or "resource_changes" in value:
         from .terraform import read_terraform
 

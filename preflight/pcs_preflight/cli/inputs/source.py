@@ -7,6 +7,8 @@ from ...declaration import Cluster, Deployment, NodeGroup, Place, Queue, Setting
 from ..errors import InputError
 from .document import Document, KeyPath, bare_key
 
+# Stands in for the PATH when settings are checked by themselves.
+NO_PATH = "--setting"
 Resource = Cluster | NodeGroup | Queue
 _SETTING_LISTS = ("SlurmCustomSettings", "SlurmdbdCustomSettings", "CgroupCustomSettings")
 

@@ -1,6 +1,7 @@
 """A file's text, however it was saved."""
 
 import json
+import re
 import sys
 
 from ..errors import InputError
@@ -21,7 +22,12 @@ def read_text(file: str) -> str:
         raise InputError(f"cannot be read: {error.strerror}. Check the path.", file) from None
     if len(data) > _MOST_BYTES:
         raise InputError(f"is larger than the limit of {MOST_MIB} MiB. Split it.", file)
-    return _decode(data, file)
+    return _without_code_fence(_decode(data, file))
+
+
+def _without_code_fence(text: str) -> str:
+    """Text copied from Markdown brings its fence along. The lines stay, so that their numbers do."""
+    return re.sub(r"(?m)^```[\w.-]* *$", "", text) if text[:100].lstrip().startswith("```") else text
 
 
 def _decode(data: bytes, file: str) -> str:

@@ -17,6 +17,8 @@ from .document import MOST_LEVELS, TOO_DEEP, Document, KeyPath
 
 MOST_ALIASED_VALUES = 1_000_000
 _CHARACTERS_PER_VALUE = 50
+# Web pages indent with no-break spaces, and YAML would read them as part of a key.
+_PASTED_SPACE = r"(?m)(?:^[ -]*+|:)\xa0[ \xa0-]*"
 _TAB_WIDTHS = (2, 4, 8)
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
@@ -44,6 +46,19 @@ class _Node(NamedTuple):
 
 
 def parse_yaml(text: str, file: str) -> list[Document]:
+    if "\xa0" not in text or not (pasted := re.search(_PASTED_SPACE, text)):
+        return _parse(text, file)
+    line = text.count("\n", 0, pasted.start()) + 1
+    spaced = re.sub(_PASTED_SPACE, lambda match: match[0].replace("\xa0", " "), text)
+    note = f"line {line} has a no-break space where YAML needs a space. Retype it before you deploy."
+    return _noted(_parse(spaced, file), note)
+
+
+def _noted(documents: list[Document], note: str) -> list[Document]:
+    return [document._replace(notes=(*document.notes, note)) for document in documents]
+
+
+def _parse(text: str, file: str) -> list[Document]:
     try:
         return _Builder(text, file).documents()
     except yaml.YAMLError as error:
@@ -82,7 +97,7 @@ def _parse_without_tabs(text: str, file: str, line: int, error: yaml.YAMLError) 
             "is indented with tabs, and their width changes its meaning. Use spaces.", file, line
         )
     note = f"line {line} is indented with a tab, which YAML forbids. Use spaces before you deploy."
-    return [document._replace(notes=(*document.notes, note)) for document in first]
+    return _noted(first, note)
 
 
 class _Builder:

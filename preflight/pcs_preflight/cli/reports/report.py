@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ... import check_deployment
 from ...declaration import NodeGroup, Place
 from ...findings import Finding
-from ..errors import NOTHING_BLOCKS, SOMETHING_BLOCKS, UNREADABLE, InputError, position
+from ..errors import NOTHING_BLOCKS, SOMETHING_BLOCKS, UNREADABLE, InputError, own_fault, position
 from ..inputs.source import Resource, Source, resources_of
 from ..terminal import tell
 
@@ -38,7 +38,12 @@ class Report:
         self.sources.append(source)
         for deployment in source.deployments:
             found: dict[Place, list[Finding]] = defaultdict(list)
-            for finding in check_deployment(deployment, account):
+            try:
+                findings = check_deployment(deployment, account)
+            except Exception as error:
+                source.errors.append(own_fault(error, source.path))
+                continue
+            for finding in findings:
                 found[finding.place].append(finding)
             for resource in resources_of(deployment):
                 if resource.place in found or isinstance(resource, NodeGroup):
@@ -80,6 +85,6 @@ class Report:
             if source.node_groups or source.errors:
                 continue
             if is_failure:
-                source.errors.append(InputError(f"{NO_NODE_GROUP} Name an input that has one.", source.path))
+                source.errors.append(InputError(NO_NODE_GROUP, source.path))
             else:
                 source.notes.append(NO_NODE_GROUP)
