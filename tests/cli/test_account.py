@@ -104,6 +104,17 @@ def test_an_upgrade_says_what_changes_and_what_would_drain(preflight, aws, write
     assert "changes on hpc7a.96xlarge: Sockets: 192 -> 2" in text and "new on 26.05" in text
 
 
+def test_an_old_fault_is_new_once_it_would_drain(preflight, aws):
+    wrong_sockets = request([], "g6e.48xlarge", "train", Sockets="24", Parameters="l3cache_as_socket")
+    running(aws["pcs"], "25.11", [wrong_sockets, false_request("same")])
+    result = preflight("audit", "research", "--slurm-version", "26.05", "--format", "json")
+    assert [(f["node_group"], f["new"]) for f in result.findings("error")] == [
+        ("train", True),
+        ("same", False),
+    ]
+    assert result.json["upgrade"]["cleared"] == []
+
+
 def test_a_missing_cluster_names_the_region(preflight, aws):
     aws["pcs"].add_client_error("get_cluster", "ResourceNotFoundException", "No such cluster")
     result = preflight("audit", "research", "--format", "json")

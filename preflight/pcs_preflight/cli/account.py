@@ -43,10 +43,7 @@ class Account:
 
         with asking(f"reach {service.upper()}"):
             config = Config(connect_timeout=10, read_timeout=30, retries={"mode": "standard"})
-            try:
-                return self._session.client(service, config=config)
-            except ValueError as error:
-                raise InputError(f"could not reach {service.upper()}: {error}. Check --region.") from None
+            return self._session.client(service, config=config)
 
     def ec2_facts(self, groups: list[NodeGroup]) -> AccountFacts:
         """One round of calls, however many groups there are."""
@@ -70,7 +67,7 @@ def asking(purpose: str, file: str = "") -> Iterator[None]:
 
     try:
         yield
-    except (BotoCoreError, ClientError, RuntimeError) as error:
+    except (BotoCoreError, ClientError, RuntimeError, ValueError) as error:
         kind = str(
             (getattr(error, "response", None) or {}).get("Error", {}).get("Code", type(error).__name__)
         )

@@ -1,5 +1,6 @@
 """What another Slurm version would change: the same declarations, judged twice."""
 
+import re
 from typing import NamedTuple
 
 from .. import check_deployment
@@ -22,7 +23,6 @@ class Upgrade(NamedTuple):
     from_version: str
     to_version: str
     changes: dict[Place, list[Change]]
-    # Messages name the version, so a finding is the same one if its place, rule and part are.
     found_today: frozenset[tuple[Place, str, str]]
     cleared: list[Finding]
 
@@ -31,19 +31,20 @@ class Upgrade(NamedTuple):
 
 
 def _identity(finding: Finding) -> tuple[Place, str, str]:
-    return finding.place, finding.rule, finding.about
+    """The message counts, apart from versions: one fault may misplace jobs today and drain nodes then."""
+    return finding.place, finding.rule, re.sub(r"\b[0-9]{2}\.[0-9]{2}\b", "", finding.message)
 
 
 def compare_versions(running: Deployment, upgraded: Deployment, account: AccountFacts | None) -> Upgrade:
     today = check_deployment(running, account)
-    found_then = set(map(_identity, check_deployment(upgraded, account)))
+    found_then = {(finding.place, finding.rule) for finding in check_deployment(upgraded, account)}
     pairs = zip(running.node_groups, upgraded.node_groups, strict=True)
     return Upgrade(
         str(running.clusters[0].slurm_version),
         str(upgraded.clusters[0].slurm_version),
         {a.place: _changes(a, b, account) for a, b in pairs},
         frozenset(map(_identity, today)),
-        [finding for finding in today if _identity(finding) not in found_then],
+        [finding for finding in today if (finding.place, finding.rule) not in found_then],
     )
 
 
