@@ -47,13 +47,15 @@ def _waiver(text: str) -> Waiver:
     return Waiver(rule, reason or "--waive on the command line")
 
 
-def read_sources(options: Namespace, texts: Mapping[str, str] | None = None) -> list[Source]:
-    """The paths, read and overlaid. `texts` holds those that the caller has already read."""
+def read_sources(options: Namespace, texts: Mapping[str, str | None] | None = None) -> list[Source]:
+    """The paths, read and overlaid. `texts` takes their place, with what the caller has already read."""
     given = Given(dict(options.parameter), tuple(Setting(*pair) for pair in options.setting))
     if not options.paths and not given.settings:
         raise InputError("name a file, a cdk.out folder, or - for standard input. See --help.")
     overlay = Overlay(options)
-    sources = [read_source(path, given, (texts or {}).get(path)) for path in dict.fromkeys(options.paths)]
+    sources = [
+        read_source(path, given, text) for path, text in (texts or dict.fromkeys(options.paths)).items()
+    ]
     sources = sources or [read_source(NO_PATH, given, "")]
     for source in sources:
         _note_replaced_values(source, options)

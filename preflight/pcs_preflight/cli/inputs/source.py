@@ -9,6 +9,7 @@ from .document import Document, KeyPath, bare_key
 
 # Stands in for the PATH when settings are checked by themselves.
 NO_PATH = "--setting"
+NO_NODE_GROUP = "holds no PCS node group, so no hardware was checked."
 Resource = Cluster | NodeGroup | Queue
 _SETTING_LISTS = ("SlurmCustomSettings", "SlurmdbdCustomSettings", "CgroupCustomSettings")
 

@@ -8,14 +8,12 @@ from ... import check_deployment
 from ...declaration import NodeGroup, Place
 from ...findings import Finding
 from ..errors import NOTHING_BLOCKS, SOMETHING_BLOCKS, UNREADABLE, InputError, own_fault, position
-from ..inputs.source import Resource, Source, resources_of
+from ..inputs.source import NO_NODE_GROUP, Resource, Source, resources_of
 from ..terminal import tell
 
 if TYPE_CHECKING:
     from ...hardware.live import AccountFacts
     from ..upgrade import Upgrade
-
-NO_NODE_GROUP = "holds no PCS node group, so no hardware was checked."
 
 
 class Section(NamedTuple):

@@ -1,0 +1,132 @@
+"""`pcs-preflight record`."""
+
+import json
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+from ..record import change_records, read_record, render_markdown, with_observations
+from ..record.document import KIND, Record, belongs_to
+from ..record.evidence import Observation, read_evidence
+from ..wording import listed, shown
+from .errors import NOTHING_BLOCKS, UNREADABLE, InputError, position
+from .inputs.document import Document, parse_documents
+from .inputs.reader import is_gres_conf
+from .inputs.source import NO_NODE_GROUP
+from .inputs.text import read_text
+from .overlay import read_sources, unused_options
+from .terminal import tell
+
+LIST_KIND = "pcs-change-records"
+FORMAT_VERSION = 1
+_OVERLAY_OPTIONS = ("slurm_version", "instance_type", "parameter", "setting", "waive", "hardware")
+
+
+def run(options: Namespace) -> int:
+    errors: list[InputError] = []
+    records = _records(options, errors)
+    observations = []
+    for file in options.evidence:
+        try:
+            for document, observation in _observations(file):
+                observations.append(observation)
+                if not any(belongs_to(observation, record) for record in records):
+                    errors.append(document.error(_homeless(observation, records)))
+        except InputError as error:
+            errors.append(error)
+    records = [with_observations(record, observations) for record in records]
+
+    for failure in errors:
+        tell(f"pcs-preflight: {failure}")
+    if options.format == "json":
+        text = json.dumps({"kind": LIST_KIND, "format_version": FORMAT_VERSION, "records": records}, indent=2)
+        print(text)
+    else:
+        # The same bytes as the file that synth writes, whatever the locale.
+        sys.stdout.buffer.write("\n".join(map(render_markdown, records)).encode(errors="backslashreplace"))
+    return UNREADABLE if errors else NOTHING_BLOCKS
+
+
+def _records(options: Namespace, errors: list[InputError]) -> list[Record]:
+    """In the order of the paths. Standard input can be read only once, so its text is handed on."""
+    by_path: dict[str, list[Record]] = {path: [] for path in options.paths}
+    declarations: dict[str, str | None] = {}
+    for path in by_path:
+        try:
+            text = None if path != "-" and os.path.isdir(path) else read_text(path)
+            if text and (stored := _stored_records(text, path)) is not None:
+                by_path[path] = stored
+                if any(getattr(options, name) for name in _OVERLAY_OPTIONS):
+                    tell(f"note: {position(path, None)}: is a stored record, which only --evidence changes.")
+            else:
+                declarations[path] = text
+        except InputError as error:
+            errors.append(error)
+
+    if declarations or not options.paths:
+        sources = read_sources(options, declarations)
+        errors += unused_options(sources, options)
+        for source in sources:
+            by_path[source.path] = [record for part in source.deployments for record in change_records(part)]
+            errors += source.errors
+            if not source.node_groups and not source.errors:
+                errors.append(InputError(NO_NODE_GROUP, source.path))
+            elif source.node_groups and not by_path[source.path]:
+                source.notes.append("no node group overrides what PCS discovers, so there is no record.")
+            for note in source.notes:
+                tell(f"note: {position(source.path, None)}: {note}")
+    return [record for records in by_path.values() for record in records]
+
+
+def _stored_records(text: str, file: str) -> list[Record] | None:
+    """`None` if the text is something else."""
+    if KIND not in text or is_gres_conf(text):
+        return None
+    documents = parse_documents(text, file)
+    if not any(_kind(document.value) in (KIND, LIST_KIND) for document in documents):
+        return None
+    records = []
+    for document in documents:
+        for part in _listed_records(document) if _kind(document.value) == LIST_KIND else [document]:
+            with part.reading():
+                records.append(read_record(part.value))
+    return records
+
+
+def _kind(value: Any) -> object:
+    return value.get("kind") if isinstance(value, dict) else None
+
+
+def _listed_records(document: Document) -> list[Document]:
+    if document.value.get("format_version") != FORMAT_VERSION:
+        raise document.error("has a format_version that this release does not read. Upgrade pcs-cdk.")
+    if not isinstance(records := document.value.get("records"), list):
+        raise document.error("lacks its list of records. Write it again with `pcs-preflight record`.")
+    return [document.part("records", index) for index in range(len(records))]
+
+
+def _observations(file: str) -> Iterator[tuple[Document, Observation]]:
+    """Every task of a job may have appended its note to one file."""
+    documents = parse_documents(read_text(file), file)
+    if not documents:
+        raise InputError("is empty. Check the command that wrote it.", file)
+    for document in documents:
+        try:
+            observation = read_evidence(document.value)
+        except ValueError as error:
+            raise document.error(str(error)) from None
+        yield document, observation
+
+
+def _homeless(observation: Observation, records: list[Record]) -> str:
+    group = (
+        f"node group {shown(observation.node_group)}" if observation.node_group else "an unnamed node group"
+    )
+    names = listed(shown(str(record["node_group"])) for record in records) or "none"
+    return (
+        f"belongs to no record: it is from {group}, override version "
+        f"{shown(observation.override_version or 'unknown')}, and the records are of: {names}. "
+        "Pass the template or record of that group."
+    )
