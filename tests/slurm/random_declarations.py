@@ -95,7 +95,7 @@ class _Draw:
                     Count=self.slip(None, end - first, end - first, 1, probability=0.2),
                     Cores=self.cores() if self.chance(0.22) else None,
                     Links=self.links(first) if self.chance(0.1) else None,
-                    Flags=self.slip(flags, None, "opencl_env", probability=0.05),
+                    Flags=self.slip(flags, None, "opencl_env", "explicit", probability=0.1),
                     **({key: _files(first, end - 1)} if has_files else {}),
                 )
         count = self.slip(count, 0, 1, count + 1, max(count - 1, 0))

@@ -36,6 +36,16 @@ def parse_count(text: str) -> int:
     return count
 
 
+def parse_number(value: object) -> int | None:
+    """A number on the node line. Slurm reads it as C does, so 010 is 8, and takes K for 1024."""
+    pattern = r"\+?(?:(0x[0-9a-f]{1,16})|(0[0-7]{0,22})|([1-9][0-9]{0,18}))(k?)"
+    match = re.fullmatch(pattern, value.lower()) if isinstance(value, str) else None
+    if not match:
+        return None
+    number = int(match[1], 16) if match[1] else int(match[2], 8) if match[2] else int(match[3])
+    return number * 1024 if match[4] else number
+
+
 def parse_files(text: str) -> tuple[str, ...]:
     """Expands `/dev/nvidia[0-3],/dev/x`. Zero padding is kept and nothing is globbed."""
     files: list[str] = []

@@ -27,6 +27,7 @@ class LaunchTemplate(NamedTuple):
     interfaces: tuple[NetworkInterface, ...] = ()
     has_security_groups: bool = False
     core_count: Value | None = None
+    device_names: tuple[Value, ...] = ()
 
     @classmethod
     def from_data(cls, data: object) -> "LaunchTemplate":
@@ -43,6 +44,7 @@ class LaunchTemplate(NamedTuple):
             ),
             isinstance(ids := template["SecurityGroupIds"].value, list) and bool(ids),
             template["CpuOptions"]["CoreCount"].text(),
+            tuple(item["DeviceName"].text() or "" for item in template["BlockDeviceMappings"].items()),
         )
 
 
@@ -71,6 +73,8 @@ class NodeGroup(NamedTuple):
     cluster: str = ""
     # Behind a condition that could not be evaluated, so it may never exist beside the others.
     conditional: bool = False
+    # The version that synth gave a declaration with tokens, which later readers cannot recompute.
+    pinned_version: str | None = None
 
     @classmethod
     def from_properties(cls, properties: object, *, label: str = "") -> "NodeGroup":
@@ -130,6 +134,8 @@ class NodeGroup(NamedTuple):
         def known(value: Value | None) -> str | None:
             return "?" if isinstance(value, Unresolved) else value
 
+        if self.pinned_version:
+            return self.pinned_version
         plan = self.mig_plan
         content = [
             sorted(str(known(name)) for name in self.instance_types),

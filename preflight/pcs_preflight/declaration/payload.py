@@ -41,6 +41,7 @@ def payload_document(group: NodeGroup, override_version: str | None = None) -> d
         "SubnetIds": ",".join(subnet for subnet in subnets if isinstance(subnet, str)),
         "NetworkInterfaces": template
         and [{"NetworkCardIndex": i.card, "InterfaceType": i.kind} for i in template.interfaces],
+        "BlockDeviceMappings": template and [{"DeviceName": name} for name in template.device_names],
         "Properties": {
             "InstanceConfigs": [{"InstanceType": name} for name in group.instance_types],
             "AmiId": group.ami_id,

@@ -68,10 +68,12 @@ class _TemplateReader:
         group, properties = self._read(NodeGroup, name)
         with _inside(name, "Properties"):
             template_id = properties["CustomLaunchTemplate"]["TemplateId"].text()
+            pinned = self._metadata(name)["OverrideVersion"].text()
             is_managed = properties["LaunchTemplateMode"].text() == "MANAGED"
             cluster, version = self._cluster_of(name, properties, clusters)
         return group._replace(
             key=self._key(name),
+            pinned_version=None if pinned is None else str(pinned),
             cluster=cluster,
             slurm_version=version,
             launch_template=LaunchTemplate() if is_managed else self._launch_template(template_id),

@@ -17,6 +17,7 @@ class AccountFacts(NamedTuple):
     offered_zones: Mapping[str, frozenset[str]]
     subnet_zones: Mapping[str, str | None]
     image_architectures: Mapping[str, str | None]
+    image_root_devices: Mapping[str, str | None] = {}
 
 
 def fetch_account_facts(
@@ -49,12 +50,14 @@ def fetch_account_facts(
     ):
         offered.setdefault(offering["InstanceType"], set()).add(offering["Location"])
 
+    images = {image_id: _image(ec2, image_id) for image_id in dict.fromkeys(image_ids)}
     return AccountFacts(
         region=ec2.meta.region_name,
         instance_types=types,
         offered_zones={name: frozenset(places) for name, places in offered.items()},
         subnet_zones=zones,
-        image_architectures={image: _image_architecture(ec2, image) for image in dict.fromkeys(image_ids)},
+        image_architectures={name: image.get("Architecture") for name, image in images.items()},
+        image_root_devices={name: image.get("RootDeviceName") for name, image in images.items()},
     )
 
 
@@ -75,14 +78,14 @@ def _filtered(
             raise RuntimeError(f"EC2 was still paging {key} after {_MOST_PAGES} pages")
 
 
-def _image_architecture(ec2: Any, image_id: str) -> str | None:
+def _image(ec2: Any, image_id: str) -> Mapping[str, str]:
     try:
         images = ec2.describe_images(ImageIds=[image_id])["Images"]
     except ec2.exceptions.ClientError as error:
         if error.response.get("Error", {}).get("Code", "").startswith("InvalidAMIID"):
-            return None
+            return {}
         raise
-    return images[0].get("Architecture") if images else None
+    return dict(images[0]) if images else {}
 
 
 def hardware_from_ec2(info: Mapping[str, Any]) -> Hardware:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..declaration.grammar import GrammarError, parse_cores, render_ranges
+from ..declaration.grammar import GrammarError, parse_cores, parse_number, render_ranges
 from ..declaration.values import whole_number
 from ..findings import Finding, Severity, rule
 from ..slurm.config import (
@@ -73,12 +73,22 @@ _DRAIN_BELOW_PERCENT = 90
 def check_node_settings(declared: Declared) -> Iterator[Finding]:
     """What can be said of the node's settings without its hardware."""
     group = declared.group
-    for name, least in (("Sockets", 1), ("RealMemory", 0), ("MemSpecLimit", 0), ("Weight", 0)):
-        value = group.setting(name)
-        if isinstance(value, str) and ((number := whole_number(value)) is None or number < least):
-            unit = " of MiB, without a suffix" if "Mem" in name else f" of at least {least}"
+    sockets = group.setting("Sockets")
+    if isinstance(sockets, str) and (whole_number(sockets) or 0) < 1:
+        message = f"Sockets={shown(sockets)} is not a whole number of at least 1."
+        yield SETTING_SYNTAX.found(message, NOT_A_DIVISOR.fix, "Sockets")
+    for name in ("RealMemory", "MemSpecLimit", "Weight"):
+        value, unit = group.setting(name), " of MiB" * ("Mem" in name)
+        if (
+            isinstance(value, str)
+            and (number := parse_number(value)) != whole_number(value)
+            and number is not None
+        ):
+            message = f"{name}={value} is not plain decimal, and counts as {number}."
+            yield VALUE_IGNORED.found(message, f"Give a plain whole number{unit}.", name)
+        elif isinstance(value, str) and number is None:
             message = f"{name}={shown(value)} is not a whole number{unit}."
-            yield SETTING_SYNTAX.found(message, f"Give a plain whole number{unit}.", name)
+            yield SETTING_SYNTAX.found(message, f"Give a plain whole number{unit}, without a suffix.", name)
     used = [name for name in ("Sockets", "Parameters") if group.setting(name) is not None]
     if used and declared.release < OVERRIDES_SINCE:
         yield too_old(used[0], OVERRIDES_SINCE, declared.release, used[0])
@@ -173,17 +183,17 @@ def check_reserved_cpus(node: Node) -> Iterator[Finding]:
 def check_memory(node: Node) -> Iterator[Finding]:
     group, machine, hardware = node.declared.group, node.machine, node.machine.hardware
     declared, reserved = (
-        whole_number(group.setting("RealMemory")),
-        whole_number(group.setting("MemSpecLimit")),
+        parse_number(group.setting("RealMemory")),
+        parse_number(group.setting("MemSpecLimit")),
     )
+    kernel = hardware.os_memory_mib
     default = hardware.memory_mib and default_real_memory(hardware.memory_mib)
-    if declared is not None and declared >= 0:
+    if declared is not None:
         yield from _check_real_memory(node, declared)
-    elif default and hardware.os_memory_mib and group.setting("RealMemory") is None:
-        if _drains(default, hardware.os_memory_mib):
-            message = f"PCS's default appears to be {default} MiB on {machine.name}, whose kernel reports {hardware.os_memory_mib}."
-            fix = f"Set RealMemory={hardware.os_memory_mib * 98 // 100}."
-            yield doubtful(MEMORY_TOO_HIGH.found(message, fix, "InstanceConfigs"), "default RealMemory")
+    elif default and kernel and group.setting("RealMemory") is None and _drains(default, kernel):
+        message = f"PCS's default appears to be {default} MiB on {machine.name}, whose kernel has {kernel}."
+        finding = MEMORY_TOO_HIGH.found(message, f"Set RealMemory={kernel * 98 // 100}.", "InstanceConfigs")
+        yield doubtful(finding, "default RealMemory")
     if reserved:
         if group.setting("RealMemory") is None:
             machine.need("memory_mib")

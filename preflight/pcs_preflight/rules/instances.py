@@ -68,6 +68,13 @@ AMI_ARCHITECTURE = rule(
     "No node can launch.",
     "Choose an AMI for the type's architecture, or leave the AMI to the library.",
 )
+ROOT_DEVICE = rule(
+    "root-device-mismatch",
+    Severity.WARNING,
+    "The launch template configures a root device that is not the AMI's",
+    "The root volume keeps the AMI's size and encryption, and nodes may fail to launch.",
+    "Give root_device_name= the AMI's root device.",
+)
 NOT_FOUND = rule(
     "resource-not-found",
     Severity.UNKNOWN,
@@ -159,6 +166,11 @@ def check_account(group: NodeGroup, machines: Sequence[Machine], account: Accoun
     lost += [image] if image and not architecture else []
     if lost:
         yield NOT_FOUND.found(f"EC2 found no {listed(lost)} in {account.region}.")
+    root = account.image_root_devices.get(image or "")
+    mapped = group.launch_template.device_names if group.launch_template else ()
+    if root and root not in mapped and {"/dev/sda1", "/dev/xvda"}.intersection(mapped):
+        message = f"The template maps {listed(mapped)}, and the root device of {image} is {root}."
+        yield ROOT_DEVICE.found(message, about="AmiId")
     zones = {zone for zone in subnets.values() if zone}
     for machine in machines:
         live = account.instance_types.get(machine.name)

@@ -1,7 +1,7 @@
 """Rules on `gres.conf` records and the `Gres` setting that need no hardware."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..declaration.gres import SHARED_NAMES
 from ..declaration.records import ATTRIBUTES, DETECTION_METHODS, VENDOR_FLAGS, Flaw, Record, detection_method
@@ -98,7 +98,7 @@ TYPED_AND_UNTYPED = rule(
 RECORD_UNUSED = rule(
     "record-without-gres",
     Severity.WARNING,
-    "A record has no entry in Gres",
+    "A record has no entry in Gres, or a count of 0",
     "Jobs cannot request the resource.",
     "Add its entry to the Gres setting, or drop the record.",
 )
@@ -126,6 +126,7 @@ def check_records(declared: Declared) -> Iterator[Cause]:
         gres = shown(str(declared.group.setting("Gres")))
         fix = "Write name[:type]:count entries, separated by commas alone."
         yield "", SETTING_SYNTAX.found(f"Gres={gres} {declared.gres_error}.", fix, "Gres")
+    yield from _check_environment_flags(declared.records)
     yield from (("gpu", finding) for finding in _check_gpu_records(declared))
 
     names = [name for record in declared.records if (name := record.name)]
@@ -230,7 +231,7 @@ def _check_resource(name: str, declared: Declared) -> Iterator[Finding]:
     strangers = [e for e in entries if e.type and not any(r.type in (None, e.type) for r in records)]
     offered, there = sum(entry.amount for entry in entries), sum(record.amount for record in records)
     countable = name != "gpu" or (records and all(record.files for record in records))
-    if spellings:
+    if spellings and (name in ("gpu", *SHARED_NAMES) or any(record.files for record in records)):
         yield CASE_MISMATCH.found(f"One {name} type is spelled {listed(spellings)}.", about="Gres")
     elif name == "gpu" and records and strangers:
         message = (
@@ -241,6 +242,10 @@ def _check_resource(name: str, declared: Declared) -> Iterator[Finding]:
         yield ABOVE_RECORDS.found(
             f"Gres offers {offered} {name}, and the records declare {there}.", about="Gres"
         )
+
+    elif empty := next((record for record in records if not record.amount), None):
+        message = f"Record '{empty}' declares none of it."
+        yield RECORD_UNUSED.found(message, "Give it a count above 0, or drop it.", about_record(empty))
 
 
 def _conflict(name: str, records: list[Record]) -> str | None:
@@ -255,5 +260,20 @@ def _conflict(name: str, records: list[Record]) -> str | None:
     files = Counter(file for record in records for file in record.files if not record.is_one_device)
     if repeated := [file for file, count in files.items() if count > 1]:
         return f"name {listed(repeated)} more than once"
-    environments = {record.flags & {*VENDOR_FLAGS, "no_gpu_env"} for record in records} - {frozenset()}
-    return "have different environment flags" if len(environments) > 1 else None
+    return None
+
+
+def _check_environment_flags(records: Sequence[Record]) -> Iterator[Cause]:
+    """Slurm holds each record's Flags against the last ones in force. A gpu without Flags has the default."""
+    last_name, last_flags = None, frozenset[str]()
+    for record in filter(lambda record: record.name and record.readable, records):
+        flags = record.flags & {*VENDOR_FLAGS, "no_gpu_env"}
+        if "Flags" in record.attributes:
+            if record.name == last_name and flags != last_flags:
+                message = (
+                    f"Record '{record}' has other environment flags than the {record.name} record before it."
+                )
+                yield resource_of(record).lower(), RECORDS_CONFLICT.found(message, about=about_record(record))
+            last_name, last_flags = record.name, flags
+        elif record.name == "gpu" and not (last_name == "gpu" and last_flags):
+            last_name, last_flags = "gpu", frozenset(["the default"])

@@ -121,9 +121,9 @@ def _check_against_lists(
         if allowed and not set(words) <= {word.lower() for word in allowed}:
             yield SETTING_REFUSED.found(f"{name}={shown(value)} is not among {listed(allowed)}.", about=name)
         for (its_scope, its_name, word), since in NEEDS_RELEASE.items():
-            if (its_scope, its_name) == (scope, name) and release and release < since:
-                if not word or word.lower() in words:
-                    yield too_old(f"{name}={word}" if word else name, since, release, name)
+            is_used = (its_scope, its_name) == (scope, name) and (not word or word.lower() in words)
+            if is_used and release and release < since:
+                yield too_old(f"{name}={word}" if word else name, since, release, name)
 
 
 def check_name(kind: str, name: Value | None) -> Iterator[Finding]:

@@ -109,8 +109,9 @@ def boot(declared: Declared, machine: Machine, peers: Sequence[Machine]) -> Node
         resources["gpu"] = gpu._replace(devices=merge.devices)
         node = node._replace(detected=detected, gpu_merge=merge)
     for name in SHARED_NAMES:
-        if (shared := resources.get(name)) and not _is_count_only(shared):
-            resources[name] = shared._replace(devices=share_gpus(shared.claims, node.gpu_merge.devices))
+        if shared := resources.get(name):
+            shares = None if _is_count_only(shared) else share_gpus(shared.claims, node.gpu_merge.devices)
+            resources[name] = shared._replace(devices=shares)
     return node._replace(resources=resources)
 
 

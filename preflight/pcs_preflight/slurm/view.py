@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+from ..declaration.grammar import parse_number
 from ..declaration.gres import GresEntry
 from ..declaration.node_group import NodeGroup
-from ..declaration.values import release_of, whole_number
+from ..declaration.values import release_of
 from ..hardware.facts import Hardware
 from ..hardware.live import AccountFacts
 from .config import MODELLED_RELEASES, Declared, SocketKind, default_real_memory
@@ -46,7 +47,7 @@ def view_of(node: Node) -> NodeView:
         cpus=hardware.cores,
         sockets=layout.sockets,
         socket_means=kind.noun if kind else None,
-        memory_mib=default_memory if real_memory is None else whole_number(real_memory),
+        memory_mib=default_memory if real_memory is None else parse_number(real_memory),
         gres=advertised_gres(node),
         detection=node.config.method,
     )

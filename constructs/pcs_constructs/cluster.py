@@ -1,0 +1,278 @@
+"""Clusters."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import aws_cdk as cdk
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_pcs as pcs
+from constructs import Construct, IConstruct
+
+from pcs_preflight import DeclarationError, Waiver
+
+from . import props, references
+from .choices import ClusterSize, NetworkType, SlurmVersion
+from .cluster_base import ICluster
+from .endpoints import ensure_endpoints
+from .gates.checked import ClusterLink, check_cluster
+from .gates.options import FROM_CONSTRUCT, HardwareInput, inherit
+from .names import replaceable_name
+from .node_access import open_to_itself
+from .node_network import is_isolated, subnet_ids_of, warn_if_isolated
+from .script import Script
+from .tokens import is_token
+
+
+@dataclass(frozen=True)
+class Accounting:
+    """Turns on Slurm's accounting database, which AWS bills extra. Needs Slurm 24.11.
+
+    :param purge_after: How long records are kept, in whole days. Default: for ever.
+    """
+
+    purge_after: cdk.Duration | None = None
+
+
+@dataclass(frozen=True)
+class JobSubmitPlugin:
+    """A Starlark script that sees each job as it is submitted. Needs Slurm 25.11.
+
+    :param name: Letters, digits, `_` and `-`.
+    :param script: A local file or an S3 object of up to 1 MB. The deploying identity reads it.
+    """
+
+    name: str
+    script: Script
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", self.name):
+            raise props.wrong("JobSubmitPlugin: name", self.name, "1 to 64 letters, digits, _ and -")
+        if not isinstance(self.script, Script) or (self.script.url or "").startswith("https://"):
+            raise props.wrong("JobSubmitPlugin: script", self.script, "a Script from a file or from S3")
+
+
+class Cluster(ICluster):
+    """A managed Slurm controller, with the security group that it and its nodes share.
+
+    Changing `name`, `size`, `network_type`, `security_groups` or the first subnet replaces the cluster and
+    loses its accounting data.
+
+    :param vpc: It needs DNS hostnames and resolution, and default tenancy.
+    :param slurm_version: An update goes forward only; deploy it on its own.
+    :param name: Default: the id and a hash, so that a replacement does not collide.
+    :param size: It limits the sum of the groups' maximum counts.
+    :param vpc_subnets: The controller goes in the first, and groups use them all by default. Default: the
+        VPC's private subnets.
+    :param security_groups: Used instead of a new one. They are opened to each other.
+    :param network_type: Default: IPv4.
+    :param vpc_endpoints: Create endpoints for PCS, S3 and Session Manager. Default: only for isolated
+        subnets of a VPC that this app defines.
+    :param accounting: `True`, or `Accounting(...)` to limit how long records are kept.
+    :param rest_api: Serve Slurm's REST API, as plain HTTP on port 6820. Needs Slurm 25.05.
+    :param slurm_settings: Settings for `slurm.conf`.
+    :param slurmdbd_settings: Settings for `slurmdbd.conf`.
+    :param cgroup_settings: Settings for `cgroup.conf`.
+    :param job_submit_plugin: Checks or changes jobs as they are submitted.
+    :param scale_down_idle_time: How long an idle node lives. Default: PCS's 10 minutes.
+    :param waivers: Findings to let through, for the cluster and all its groups and queues.
+    :param hardware: Facts that supply or correct the catalog's, for all its groups.
+    :param strict: Also block on warnings and unknowns.
+    :param deploy_check: Check each group again at deployment, against live EC2.
+    """
+
+    slurm_version: SlurmVersion
+
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        vpc: ec2.IVpc,
+        slurm_version: SlurmVersion = SlurmVersion.V26_05,
+        name: str | None = None,
+        size: ClusterSize = ClusterSize.SMALL,
+        vpc_subnets: ec2.SubnetSelection | None = None,
+        security_groups: Sequence[ec2.ISecurityGroup] = (),
+        network_type: NetworkType | None = None,
+        vpc_endpoints: bool | None = None,
+        accounting: Accounting | bool | None = None,
+        rest_api: bool | None = None,
+        slurm_settings: props.Settings | None = None,
+        slurmdbd_settings: props.Settings | None = None,
+        cgroup_settings: props.Settings | None = None,
+        job_submit_plugin: JobSubmitPlugin | None = None,
+        scale_down_idle_time: cdk.Duration | None = None,
+        waivers: Sequence[Waiver] = (),
+        hardware: HardwareInput = (),
+        strict: bool = False,
+        deploy_check: bool = True,
+    ) -> None:
+        super().__init__(scope, id)
+        with props.errors_of(self):
+            props.check_texts(name=name)
+            props.check_flags(vpc_endpoints=vpc_endpoints, rest_api=rest_api)
+            props.check("job_submit_plugin", job_submit_plugin, JobSubmitPlugin, "a JobSubmitPlugin")
+            self.slurm_version = _require_version(slurm_version)
+            self._options = inherit(FROM_CONSTRUCT, waivers, hardware, strict, deploy_check)
+            size_text = props.choice_text("size", size, ClusterSize) or ClusterSize.SMALL.value
+            network_text = props.choice_text("network_type", network_type, NetworkType)
+            self._is_ipv6 = network_text == NetworkType.IPV6
+            self._use_vpc(vpc, vpc_subnets)
+            self._reach_pcs(vpc_endpoints)
+            groups = self._open_security_groups(security_groups)
+
+            # A token's text differs from run to run, so what it stands for is named by its construct path.
+            subnets = self._default_subnets.subnets[:1]
+            create_only = [
+                *(self.node.path, self.stack.stack_name, size_text, network_text),
+                *(part for s in subnets for part in (s.node.path, s.subnet_id, _zone_of(s))),
+                *(part for g in groups for part in (g.node.path, g.security_group_id)),
+            ]
+            default_name = replaceable_name(
+                id, "cluster", 40, [part for part in create_only if not is_token(part)]
+            )
+            self.cluster_name = default_name if name is None else name
+            resource = pcs.CfnCluster(
+                self,
+                "Resource",
+                name=self.cluster_name,
+                size=size_text,
+                scheduler=props.present(type="SLURM", version=slurm_version.version),
+                networking=props.present(
+                    subnetIds=subnet_ids_of(self._default_subnets)[:1],
+                    securityGroupIds=self._security_group_ids,
+                    networkType=network_text,
+                ),
+                slurm_configuration=props.present(
+                    accounting=_accounting(accounting),
+                    slurmRest=props.present(mode=props.mode(rest_api)),
+                    slurmCustomSettings=_settings("slurm_settings", slurm_settings),
+                    slurmdbdCustomSettings=_settings("slurmdbd_settings", slurmdbd_settings),
+                    cgroupCustomSettings=_settings("cgroup_settings", cgroup_settings),
+                    scaleDownIdleTimeInSeconds=props.scale_down_seconds(scale_down_idle_time),
+                ),
+            )
+            if plugin := job_submit_plugin:
+                source = plugin.script._bind(self, most_bytes=1_000_000)
+                plugins = [{"Name": plugin.name, "Type": "STARLARK", "ScriptSource": source}]
+                references.set_newer_property(resource, "SlurmConfiguration.JobSubmitPlugins", plugins)
+            resource.node.add_dependency(*groups)
+            self.cluster_id, self.cluster_arn = resource.attr_id, resource.attr_arn
+            self._link = check_cluster(resource, self._options)
+
+    @staticmethod
+    def from_cluster_arn(scope: Construct, id: str, cluster_arn: str) -> ICluster:
+        """A cluster that exists already, for grants, queues and logs. Node groups need its attributes."""
+        return Cluster.from_cluster_attributes(scope, id, cluster_arn=cluster_arn)
+
+    @staticmethod
+    def from_cluster_attributes(
+        scope: Construct,
+        id: str,
+        *,
+        cluster_arn: str | None = None,
+        cluster_id: str | None = None,
+        slurm_version: SlurmVersion | None = None,
+        vpc: ec2.IVpc | None = None,
+        security_groups: Sequence[ec2.ISecurityGroup] = (),
+        vpc_subnets: ec2.SubnetSelection | None = None,
+        network_type: NetworkType | None = None,
+        waivers: Sequence[Waiver] = (),
+        hardware: HardwareInput = (),
+        strict: bool = False,
+        deploy_check: bool = True,
+    ) -> ICluster:
+        """A cluster that someone else owns. Nothing of it is changed.
+
+        Give `cluster_arn`, or `cluster_id` for one in this account and Region. Node groups also need
+        `slurm_version`, `vpc`, and the `security_groups` that admit nodes to the controller. The other props
+        are defaults for your groups, as on `Cluster`.
+        """
+        cluster = ICluster(scope, id)
+        with props.errors_of(cluster):
+            if cluster_arn is None and cluster_id is None:
+                raise DeclarationError("cluster_arn and cluster_id are both missing. Give one.")
+            if cluster_id is not None:
+                references.require_id("cluster_id", cluster_id)
+            cluster.cluster_arn = cluster_arn or cluster.stack.format_arn(
+                service="pcs", resource="cluster", resource_name=cluster_id
+            )
+            cluster.cluster_id = cluster_id or references.split_arn("cluster_arn", cluster.cluster_arn)[1]
+            cluster.slurm_version = None if slurm_version is None else _require_version(slurm_version)
+            cluster._options = inherit(FROM_CONSTRUCT, waivers, hardware, strict, deploy_check)
+            cluster._is_ipv6 = (
+                props.choice_text("network_type", network_type, NetworkType) == NetworkType.IPV6
+            )
+            cluster._use_security_groups(security_groups)
+            if vpc is not None:
+                cluster._use_vpc(vpc, vpc_subnets)
+            cluster._link = ClusterLink.imported(
+                cluster, cluster.cluster_id, slurm_version.version if slurm_version else None
+            )
+        return cluster
+
+    def _reach_pcs(self, vpc_endpoints: bool | None) -> None:
+        if (
+            vpc_endpoints is None
+            and isinstance(self.vpc, ec2.Vpc)
+            and is_isolated(self.vpc, self._default_subnets)
+        ):
+            vpc_endpoints = True
+        self._knows_route_to_pcs = vpc_endpoints is not None
+        if vpc_endpoints:
+            self._endpoints = ensure_endpoints(self, self.vpc, self._default_subnets)
+        elif vpc_endpoints is None:
+            warn_if_isolated(self, self.vpc, self._default_subnets)
+
+    def _open_security_groups(self, given: Sequence[ec2.ISecurityGroup]) -> Sequence[ec2.ISecurityGroup]:
+        if given:
+            self._use_security_groups(given)
+            self.connections.allow_internally(
+                ec2.Port.all_traffic(), "Slurm and job traffic within the cluster"
+            )
+            return given
+        # The description is create-only, and a new group would replace the cluster: never reword it.
+        group = ec2.SecurityGroup(
+            self,
+            "SecurityGroup",
+            vpc=self.vpc,
+            description="AWS PCS cluster",
+            allow_all_ipv6_outbound=self._is_ipv6,
+        )
+        open_to_itself(group)
+        self._use_security_groups([group])
+        return [group]
+
+
+def _zone_of(subnet: IConstruct) -> str:
+    try:
+        return str(subnet.availability_zone)  # type: ignore[attr-defined]
+    except RuntimeError:  # A subnet that was imported by its ID alone.
+        return ""
+
+
+def _require_version(version: SlurmVersion) -> SlurmVersion:
+    if not isinstance(version, SlurmVersion):
+        raise props.wrong(
+            "slurm_version",
+            version,
+            "a SlurmVersion, such as SlurmVersion.V26_05 or SlurmVersion.of('26.11')",
+        )
+    return version
+
+
+def _settings(prop: str, settings: props.Settings | None) -> Any:
+    return props.setting_list(props.setting_texts(prop, settings))
+
+
+def _accounting(accounting: Accounting | bool | None) -> Any:
+    props.check("accounting", accounting, (Accounting, bool), "True, False or Accounting(...)")
+    purge = accounting.purge_after if isinstance(accounting, Accounting) else None
+    return props.present(
+        mode=props.mode(None if accounting is None else bool(accounting)),
+        defaultPurgeTimeInDays=None
+        if purge is None
+        else props.in_unit("accounting's purge_after", purge, "days", 1, 10_000),
+    )

@@ -1,0 +1,41 @@
+"""VPC endpoints that let nodes in isolated subnets reach PCS, S3 and Session Manager."""
+
+import json
+
+import aws_cdk as cdk
+from aws_cdk import aws_ec2 as ec2
+from constructs import Construct, IConstruct
+
+from .references import acknowledge
+
+
+def ensure_endpoints(scope: Construct, vpc: ec2.IVpc, selected: ec2.SelectedSubnets) -> list[IConstruct]:
+    """Reuses those that this app gave the VPC: a second one with private DNS would fail to deploy."""
+    stack = cdk.Stack.of(scope)
+    existing = {
+        json.dumps(stack.resolve(endpoint.service_name)): endpoint
+        for endpoint in vpc.node.find_all()
+        if isinstance(endpoint, ec2.CfnVPCEndpoint)
+    }
+
+    def find(service: str) -> IConstruct | None:
+        return next((endpoint for name, endpoint in existing.items() if f'.{service}"' in name), None)
+
+    endpoints = [
+        find("s3") or vpc.add_gateway_endpoint("PcsS3Endpoint", service=ec2.GatewayVpcEndpointAwsService.S3)
+    ]
+    one_per_zone = list({subnet.availability_zone: subnet for subnet in reversed(selected.subnets)}.values())[
+        ::-1
+    ]
+    for service in ("pcs", "ssm", "ssmmessages"):
+        endpoint = find(service)
+        if endpoint is None:
+            endpoint = vpc.add_interface_endpoint(
+                f"Pcs{service.capitalize()}Endpoint",
+                service=ec2.InterfaceVpcEndpointAwsService(service),
+                subnets=ec2.SubnetSelection(subnets=one_per_zone),
+            )
+            reason = "The endpoint admits port 443 from the VPC's own range, which is a token here."
+            acknowledge(endpoint, "AwsSolutions::AwsSolutions-EC23", reason)
+        endpoints.append(endpoint)
+    return endpoints

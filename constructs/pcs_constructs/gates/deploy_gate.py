@@ -1,0 +1,77 @@
+"""One Lambda per stack, and one `Custom::PcsHardwareCheck` per node group."""
+
+import re
+import tempfile
+from pathlib import Path
+
+import aws_cdk as cdk
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_logs as logs
+from constructs import Construct
+
+from ..lambda_asset import stage_lambda_code
+from ..names import digest
+from ..references import acknowledge, child
+
+_DESCRIBE_CALLS = ("Images", "InstanceTypeOfferings", "InstanceTypes", "Subnets")
+
+
+class DeployGate(Construct):
+    """Lives at the top of the stack, so that depending on a cluster or a group never includes its check."""
+
+    @staticmethod
+    def of(scope: Construct) -> "DeployGate":
+        return child(cdk.Stack.of(scope), "PcsHardwareChecks", DeployGate)
+
+    def __init__(self, scope: Construct, id: str) -> None:
+        super().__init__(scope, id)
+        log_group = logs.LogGroup(
+            self, "Logs", retention=logs.RetentionDays.THREE_MONTHS, removal_policy=cdk.RemovalPolicy.DESTROY
+        )
+        statements = [
+            iam.PolicyStatement(actions=[f"ec2:Describe{name}" for name in _DESCRIBE_CALLS], resources=["*"]),
+            iam.PolicyStatement(
+                actions=["logs:CreateLogStream", "logs:PutLogEvents"], resources=[log_group.log_group_arn]
+            ),
+        ]
+        role = iam.Role(
+            self,
+            "Role",
+            assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"),
+            inline_policies={"Check": iam.PolicyDocument(statements=statements)},
+        )
+        acknowledge(
+            role, "AwsSolutions::AwsSolutions-IAM5[Resource::*]", "EC2's describe calls take no resource ARN."
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            stage_lambda_code(Path(folder, "code"))
+            function = lambda_.Function(
+                self,
+                "Function",
+                description="Checks AWS PCS node groups against instance-type hardware",
+                runtime=lambda_.Runtime.PYTHON_3_14,
+                handler="pcs_validator.handler.handler",
+                code=lambda_.Code.from_asset(str(Path(folder, "code"))),
+                role=role,
+                log_group=log_group,
+                memory_size=256,
+                timeout=cdk.Duration.seconds(60),
+            )
+        self._service_token = function.function_arn
+
+    def guard(self, group: cdk.CfnResource, cluster: cdk.CfnResource | None, payload: str) -> None:
+        """Makes the group wait for its check, and the cluster too, so that a false group builds nothing."""
+        stack = cdk.Stack.of(self)
+        path = group.node.path.removeprefix(f"{stack.node.path}/").removesuffix("/Resource")
+        check = cdk.CfnResource(
+            self,
+            f"{re.sub(r'[^A-Za-z0-9]', '', path)[-100:]}{digest([path])}",
+            type="Custom::PcsHardwareCheck",
+            properties={"ServiceToken": self._service_token, "ServiceTimeout": 180, "Payload": payload},
+        )
+        group.node.add_dependency(check)
+        if condition := group.cfn_options.condition:
+            check.cfn_options.condition = condition
+        elif cluster is not None and cluster.stack is stack:
+            cluster.node.add_dependency(check)

@@ -1,0 +1,79 @@
+"""Collects `waivers`, `hardware`, `strict` and the CDK's own acknowledgements into the checks' options."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from constructs import Construct
+
+from pcs_preflight import RULES, DeclarationError, Hardware, Intent, Waiver
+from pcs_preflight.declaration import Options
+from pcs_preflight.hardware.hardware_file import read_hardware_document
+
+from .. import props
+
+PLUGIN_NAME = "PcsCdk"
+FROM_CONSTRUCT = Options(deploy_check=True, from_construct=True)
+HardwareSource = Hardware | str | os.PathLike[str]
+HardwareInput = HardwareSource | Sequence[HardwareSource]
+
+
+def inherit(
+    parent: Options,
+    waivers: Sequence[Waiver],
+    hardware: HardwareInput = (),
+    strict: bool | None = None,
+    deploy_check: bool | None = None,
+    intent: Intent | None = None,
+) -> Options:
+    props.check_flags(strict=strict, deploy_check=deploy_check)
+    props.check("intent", intent, Intent, 'an Intent("why this group needs its override")')
+    return parent._replace(
+        waivers=(
+            *parent.waivers,
+            *props.items("waivers", waivers, Waiver, 'a Waiver("rule-id", reason="...")'),
+        ),
+        hardware=(*parent.hardware, *_read_hardware(hardware)),
+        strict=parent.strict if strict is None else strict,
+        deploy_check=parent.deploy_check if deploy_check is None else deploy_check,
+        intent=intent,
+    )
+
+
+def _read_hardware(given: HardwareInput) -> list[Hardware]:
+    sources = [given] if isinstance(given, Hardware | str | os.PathLike) else given
+    facts: list[Hardware] = []
+    for source in props.items(
+        "hardware", sources, (Hardware, str, os.PathLike), "a Hardware or a hardware file's path"
+    ):
+        try:
+            # From bytes, json finds the encoding itself: UTF-8 with or without a BOM, or UTF-16.
+            facts += (
+                [source]
+                if isinstance(source, Hardware)
+                else read_hardware_document(json.loads(Path(source).read_bytes()))
+            )
+        except DeclarationError as error:
+            raise DeclarationError(f"hardware: {source}: {error}") from None
+        except (OSError, ValueError, RecursionError) as error:
+            raise DeclarationError(
+                f"hardware: {source} cannot be read as JSON ({error}). Give a file made by `pcs-preflight capture`."
+            ) from None
+    return facts
+
+
+def with_acknowledgements(options: Options, resource: Construct) -> Options:
+    """`Validations.of(scope).acknowledge(...)` on the resource or above it counts as a waiver."""
+    waivers = {waiver.rule: waiver for waiver in options.waivers}
+    for scope in resource.node.scopes:
+        for entry in scope.node.metadata:
+            if entry.type == "aws:cdk:acknowledged-rules":
+                for qualified, reason in entry.data.items():
+                    namespace, _, rule = qualified.partition("::")
+                    # The CDK files an id without a prefix under Annotation.
+                    if namespace == PLUGIN_NAME or (namespace == "Annotation" and rule in RULES):
+                        waivers.setdefault(
+                            rule, Waiver(rule, reason.strip() or "Acknowledged without a reason")
+                        )
+    return options._replace(waivers=tuple(waivers.values()))

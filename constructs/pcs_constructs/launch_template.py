@@ -1,0 +1,157 @@
+"""The launch template behind a node group."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import aws_cdk as cdk
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_iam as iam
+from constructs import Construct
+
+from pcs_preflight import DeclarationError
+
+from . import props
+from .purchase import Purchase
+from .references import child
+from .tokens import lazy, lazy_text, target_of
+from .user_data import UserDataPart, render_mime
+
+if TYPE_CHECKING:
+    from aws_cdk import aws_kms as kms
+
+PCS_READY_ROOT_DEVICE = "/dev/sda1"
+
+
+def root_volume(
+    scope: Construct,
+    size: cdk.Size | None,
+    volume_type: ec2.EbsDeviceVolumeType | None,
+    key: "kms.IKey | None",
+    device_name: str | None,
+) -> dict[str, Any]:
+    props.check("root_volume_type", volume_type, ec2.EbsDeviceVolumeType, "an ec2.EbsDeviceVolumeType")
+    if volume_type and volume_type.name not in ("GP2", "GP3", "STANDARD"):
+        raise props.wrong(
+            "root_volume_type",
+            volume_type,
+            "GP3, GP2 or STANDARD; provisioned IOPS take your own launch_template",
+        )
+    props.check_has("root_volume_key", key, "key_arn", "a kms.IKey")
+    props.check_texts(root_device_name=device_name)
+    if key:
+        child(key, "PcsServiceAccess", lambda parent, name: _let_pcs_use(key, scope, Construct(parent, name)))
+    ebs = props.present(
+        encrypted=True,
+        kmsKeyId=key.key_arn if key else None,
+        volumeSize=None if size is None else props.in_unit("root_volume_size", size, "gibibytes", 1, 65_536),
+        volumeType=volume_type.name.lower() if volume_type else "gp3",
+        deleteOnTermination=True,
+    )
+    return {"blockDeviceMappings": [{"deviceName": device_name or PCS_READY_ROOT_DEVICE, "ebs": ebs}]}
+
+
+def _let_pcs_use(key: "kms.IKey", scope: Construct, marker: Construct) -> Construct:
+    """Named in a condition, not as a principal: in a fresh account the role exists only once a cluster does."""
+    role = f"arn:{cdk.Aws.PARTITION}:iam::{cdk.Stack.of(scope).account}:role/aws-service-role/pcs.amazonaws.com/AWSServiceRoleForPCS"
+    only_pcs: dict[str, Any] = {"ArnEquals": {"aws:PrincipalArn": role}}
+    for actions, conditions in (
+        (
+            ["kms:Encrypt", "kms:Decrypt", "kms:ReEncrypt*", "kms:GenerateDataKey*", "kms:DescribeKey"],
+            only_pcs,
+        ),
+        (["kms:CreateGrant"], only_pcs | {"Bool": {"kms:GrantIsForAWSResource": "true"}}),
+    ):
+        statement = iam.PolicyStatement(
+            principals=[iam.AnyPrincipal()], actions=actions, resources=["*"], conditions=conditions
+        )
+        was_added = key.add_to_resource_policy(statement).statement_added
+    if not was_added:
+        cdk.Validations.of(scope).add_warning(
+            "pcs-key-policy",
+            "root_volume_key is imported, so its policy was not changed. It must let AWSServiceRoleForPCS use "
+            "the key and create grants, or no node launches.",
+        )
+    return marker
+
+
+def reservation(purchase: Purchase, instance_types: Sequence[str]) -> dict[str, Any]:
+    is_block = purchase.option == "CAPACITY_BLOCK"
+    if is_block and len(instance_types) > 1:
+        raise DeclarationError(
+            "instance_types has several types, and a Capacity Block has one. Keep the block's."
+        )
+    target = props.present(
+        capacityReservationId=purchase.reservation_id,
+        capacityReservationResourceGroupArn=purchase.resource_group_arn,
+    )
+    data = props.present(
+        instanceType=instance_types[0] if is_block else None,
+        instanceMarketOptions=props.present(marketType=purchase.market_type),
+        capacityReservationSpecification=props.present(capacityReservationTarget=target),
+    )
+    return dict(data or {})
+
+
+def make_template(
+    scope: Construct,
+    data: Mapping[str, Any],
+    *,
+    key_name: str | None,
+    user_data: Sequence[UserDataPart],
+    is_ipv6: bool,
+    tags: Callable[[], Mapping[str, str]],
+) -> ec2.CfnLaunchTemplate:
+    def tag_specifications() -> object:
+        pairs = [{"key": key, "value": value} for key, value in sorted(tags().items())]
+        return [{"resourceType": kind, "tags": pairs} for kind in ("instance", "volume")] if pairs else None
+
+    parts = props.items(
+        "user_data", user_data, UserDataPart, "a UserDataPart, such as UserDataPart.shell(...)"
+    )
+    if parts:
+        render_mime(parts)  # Fails now if it is too long; commands may still be added to an ec2.UserData.
+    return ec2.CfnLaunchTemplate(
+        scope,
+        "LaunchTemplate",
+        launch_template_data=props.present(
+            **data,
+            # Two hops, so that containers in jobs can reach the metadata service.
+            metadataOptions=props.present(
+                httpTokens="required",
+                httpPutResponseHopLimit=2,
+                httpProtocolIpv6="enabled" if is_ipv6 else None,
+            ),
+            keyName=key_name,
+            userData=cdk.Fn.base64(lazy_text(lambda: render_mime(parts))) if parts else None,
+            tagSpecifications=lazy(tag_specifications),
+        ),
+    )
+
+
+class OwnTemplate:
+    """A caller's launch template. `data` is its content, where this app defines it."""
+
+    def __init__(self, template: ec2.ILaunchTemplate | ec2.CfnLaunchTemplate) -> None:
+        self.version: str
+        if isinstance(template, ec2.CfnLaunchTemplate):
+            template_id, self.version = template.ref, template.attr_latest_version_number
+        else:
+            props.check_has(
+                "launch_template", template, "version_number", "an ec2.ILaunchTemplate or CfnLaunchTemplate"
+            )
+            template_id, self.version = template.launch_template_id or "", template.version_number
+        if not template_id or self.version in ("$Default", "$Latest"):
+            raise DeclarationError(
+                "launch_template needs an ID and a version number, since PCS notices no other kind of change. "
+                "Import it with launch_template_id= and version_number=."
+            )
+        self.template_id = template_id
+        resource = target_of(template_id)
+        self._stack = cdk.Stack.of(resource) if isinstance(resource, ec2.CfnLaunchTemplate) else None
+        self._data = resource._cfn_properties.get("launchTemplateData") if self._stack else None
+
+    def lacks(self, *keys: str) -> bool:
+        """True only where the template is in this app, and visibly has none of these."""
+        if self._stack is None or not isinstance(self._data, dict):
+            return False
+        return not any(self._stack.resolve(self._data.get(key)) for key in keys)

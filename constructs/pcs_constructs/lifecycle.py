@@ -1,0 +1,122 @@
+"""Scripts that run while a node starts."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from enum import StrEnum
+from typing import Any
+
+from constructs import Construct
+
+from pcs_preflight import DeclarationError
+
+from . import props
+from .script import Allow, Script
+from .tokens import as_text, is_token
+
+_MOST_PER_STAGE = _MOST_ARGUMENTS = 20
+_MOST_SCRIPT_BYTES = 2 * 1024 * 1024
+
+
+class LifecycleStage(StrEnum):
+    """Before slurmd starts, or after the node has registered, when jobs may already run."""
+
+    BOOTSTRAPPED = "NodeBootstrapped"
+    READY = "NodeReady"
+
+
+class OnError(StrEnum):
+    """What PCS does when a script fails."""
+
+    TERMINATE = "TERMINATE"
+    STOP_SEQUENCE = "STOP_SEQUENCE"
+    CONTINUE = "CONTINUE"
+
+
+class ExecutionPolicy(StrEnum):
+    """Whether a script runs again after a reboot."""
+
+    FIRST_BOOT_ONLY = "FIRST_BOOT_ONLY"
+    EVERY_BOOT = "EVERY_BOOT"
+
+
+@dataclass(frozen=True)
+class LifecycleAction:
+    """A script that runs as root on each node. It must not reboot. Changing it replaces the nodes.
+
+    :param name: Unique in the group: letters, digits, spaces, `_` and `-`.
+    :param script: Where it comes from.
+    :param arguments: Up to 20, of up to 256 characters. Anyone who can describe the group sees them.
+    :param stage: When it runs.
+    :param on_error: What happens to the node if it fails.
+    :param execution_policy: Whether it runs again after a reboot.
+    """
+
+    name: str
+    script: Script
+    _: KW_ONLY
+    arguments: Sequence[str | int | float] = ()
+    stage: LifecycleStage = LifecycleStage.BOOTSTRAPPED
+    on_error: OnError = OnError.TERMINATE
+    execution_policy: ExecutionPolicy = ExecutionPolicy.FIRST_BOOT_ONLY
+
+    def __post_init__(self) -> None:
+        name = self.name
+        if not isinstance(name, str) or not (
+            is_token(name) or re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9 _-]{0,63}", name)
+        ):
+            raise props.wrong(
+                "LifecycleAction: name", name, "1 to 64 letters, digits, spaces, _ and -, without dots"
+            )
+        if not isinstance(self.script, Script):
+            raise props.wrong(
+                f"LifecycleAction {name}: script", self.script, "a Script, such as Script.from_file(...)"
+            )
+        arguments = props.items(
+            f"LifecycleAction {name}: arguments", self.arguments, (str, int, float), "text"
+        )
+        if len(arguments) > _MOST_ARGUMENTS or any(len(str(a)) > 256 and not is_token(a) for a in arguments):
+            raise DeclarationError(
+                f"LifecycleAction {name}: arguments takes at most {_MOST_ARGUMENTS} items of 256 characters. "
+                "Put longer input in the script or in S3."
+            )
+        props.choice("LifecycleAction: stage", self.stage, LifecycleStage)
+        props.choice("LifecycleAction: on_error", self.on_error, OnError)
+        props.choice("LifecycleAction: execution_policy", self.execution_policy, ExecutionPolicy)
+
+
+class Lifecycle:
+    """A group's actions, in the L1's form."""
+
+    def __init__(self, scope: Construct, allow: Allow, caching: str | None) -> None:
+        self._scope, self._allow, self._caching = scope, allow, caching
+        self._scripts: list[tuple[bool, str, dict[str, Any]]] = []
+
+    def add(
+        self, action: LifecycleAction, *, last: bool = False, arguments: Sequence[str] | None = None
+    ) -> None:
+        """`last` keeps it behind actions that are added later. `arguments` may be a lazy list."""
+        if any(script["name"] == action.name for _, _, script in self._scripts):
+            raise DeclarationError(
+                f"lifecycle_actions has two called {action.name!r}. Give each its own name."
+            )
+        if sum(stage == action.stage for _, stage, _ in self._scripts) == _MOST_PER_STAGE:
+            raise DeclarationError(
+                f"lifecycle_actions has more than {_MOST_PER_STAGE} at {action.stage}, counting mounts, MIG and "
+                "the boot check. Merge some into one script."
+            )
+        source = action.script._bind(self._scope, _MOST_SCRIPT_BYTES, self._allow)
+        script = props.present(
+            name=action.name,
+            scriptSource={key[0].lower() + key[1:]: value for key, value in source.items()},
+            arguments=arguments or [as_text(argument) for argument in action.arguments] or None,
+            onError=str(action.on_error),
+            executionPolicy=str(action.execution_policy),
+        )
+        self._scripts.append((last, str(action.stage), script))
+
+    def render(self) -> Any:
+        stages: dict[str, list[Any]] = {}
+        for _, stage, script in sorted(self._scripts, key=lambda item: item[0]):
+            stages.setdefault(stage[0].lower() + stage[1:], []).append(script)
+        return props.present(stages=stages, scriptCachingPolicy=self._caching) if stages else None

@@ -1,0 +1,93 @@
+"""Vended delivery of a cluster's logs."""
+
+from typing import TYPE_CHECKING, Any
+
+import aws_cdk as cdk
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_logs as logs
+from constructs import Construct
+
+from pcs_preflight import DeclarationError
+from pcs_preflight.declaration.values import release_of
+
+from . import props
+from .choices import LogType
+from .references import child
+
+if TYPE_CHECKING:
+    from .cluster_base import ICluster
+
+
+def deliver_logs(cluster: "ICluster", log_type: LogType, destination: Any) -> Any:
+    """Returns the destination. Names hold the cluster's ID, so that a replaced cluster gets new ones."""
+    release = release_of(cluster.slurm_version.version if cluster.slurm_version else None)
+    if log_type is LogType.AUDIT and release and release < (25, 11):
+        raise DeclarationError(
+            "log_type AUDIT needs Slurm 25.11. Upgrade slurm_version, or deliver SCHEDULER logs."
+        )
+    slug = log_type.name.lower().replace("_", "-")
+    scope = child(cluster, f"{log_type.name.title().replace('_', '')}Logs", Construct)
+    if destination is None:
+        destination = child(
+            scope,
+            "LogGroup",
+            lambda parent, name: logs.LogGroup(
+                parent,
+                name,
+                log_group_name=f"/aws/vendedlogs/pcs/{cluster.cluster_id}/{slug}",
+                retention=logs.RetentionDays.ONE_YEAR,
+            ),
+        )
+    kinds = {"log_group_arn": "Logs", "bucket_arn": "S3", "delivery_stream_arn": "Firehose"}
+    member = next((name for name in kinds if hasattr(destination, name)), None)
+    if member is None:
+        raise props.wrong("destination", destination, "a log group, a bucket or a Firehose delivery stream")
+    kind = kinds[member]
+    if scope.node.try_find_child(f"To{kind}"):
+        raise DeclarationError(
+            f"destination: {log_type.name} logs already go to {kind}, and each kind takes one."
+        )
+
+    source = child(
+        scope,
+        "Source",
+        lambda parent, name: logs.CfnDeliverySource(
+            parent,
+            name,
+            name=f"{cluster.cluster_id}-{slug}",
+            log_type=str(log_type),
+            resource_arn=cluster.cluster_arn,
+        ),
+    )
+    target = logs.CfnDeliveryDestination(
+        scope,
+        f"To{kind}",
+        name=f"{cluster.cluster_id}-{slug}-{kind.lower()}",
+        destination_resource_arn=getattr(destination, member),
+    )
+    delivery = logs.CfnDelivery(
+        scope, f"Delivery{kind}", delivery_source_name=source.ref, delivery_destination_arn=target.attr_arn
+    )
+    if kind == "S3" and (policy := _let_logs_write(destination, cluster.stack)):
+        delivery.node.add_dependency(policy)
+    elif kind == "Firehose":
+        cdk.Tags.of(destination).add("LogDeliveryEnabled", "true")
+    return destination
+
+
+def _let_logs_write(bucket: Any, stack: cdk.Stack) -> Any:
+    """CloudWatch Logs would add this itself, and the CDK's next write of the bucket policy would remove it."""
+    service = iam.ServicePrincipal("delivery.logs.amazonaws.com")
+    sources = f"arn:{cdk.Aws.PARTITION}:logs:{stack.region}:{stack.account}:delivery-source:*"
+    conditions = {"StringEquals": {"aws:SourceAccount": stack.account}, "ArnLike": {"aws:SourceArn": sources}}
+    if bucket.encryption_key:
+        actions = ["kms:GenerateDataKey*", "kms:Decrypt"]
+        bucket.encryption_key.add_to_resource_policy(
+            iam.PolicyStatement(principals=[service], actions=actions, resources=["*"], conditions=conditions)
+        )
+    objects = bucket.arn_for_objects(f"AWSLogs/{stack.account}/*")
+    return bucket.add_to_resource_policy(
+        iam.PolicyStatement(
+            principals=[service], actions=["s3:PutObject"], resources=[objects], conditions=conditions
+        )
+    ).policy_dependable

@@ -1,0 +1,135 @@
+"""The role, instance profile and security group that nodes run with."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import aws_cdk as cdk
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_iam as iam
+from constructs import Construct
+
+from pcs_preflight import DeclarationError
+
+from .names import digest
+from .references import acknowledge, child
+from .tokens import is_token
+
+if TYPE_CHECKING:
+    from .cluster_base import ICluster
+
+_PATH = "/aws-pcs/"
+_MANAGED_POLICIES = {
+    "AWSPCSComputeNodePolicy": "AWS's policy for PCS nodes; it lets them register with the cluster.",
+    "AmazonSSMManagedInstanceCore": "Session Manager is how administrators reach nodes without SSH.",
+}
+
+
+def shared_scope(group: Construct, cluster: "ICluster") -> Construct:
+    """Holds what the cluster's groups in one stack share, which keeps 100 groups within 500 resources."""
+    stack = cdk.Stack.of(group)
+    if stack is cluster.stack:
+        return child(cluster, "SharedByNodes", Construct)
+    return child(stack, f"PcsSharedByNodes{digest(cluster.node.path.split('/')[1:])}", Construct)
+
+
+class NodeIdentity(Construct):
+    def __init__(self, scope: Construct, id: str, cluster: "ICluster", role: iam.IRole | None = None) -> None:
+        super().__init__(scope, id)
+        self._allowed: set[tuple[str, ...]] = set()
+        self._policy: iam.Policy | None = None
+        self.role = role or self._make_role()
+        if role:
+            _require_pcs_name(role)
+            self.allow(["pcs:RegisterComputeNodeGroupInstance"], cluster.cluster_arn)
+        profile = iam.CfnInstanceProfile(self, "InstanceProfile", path=_PATH, roles=[self.role.role_name])
+        self.profile_arn = profile.attr_arn
+
+    def _make_role(self) -> iam.IRole:
+        role = iam.Role(
+            self,
+            "Role",
+            assumed_by=iam.ServicePrincipal("ec2.amazonaws.com"),
+            path=_PATH,
+            managed_policies=[
+                iam.ManagedPolicy.from_aws_managed_policy_name(name) for name in _MANAGED_POLICIES
+            ],
+        )
+        for name, reason in _MANAGED_POLICIES.items():
+            acknowledge(
+                role,
+                f"AwsSolutions::AwsSolutions-IAM4[Policy::arn:<AWS::Partition>:iam::aws:policy/{name}]",
+                reason,
+            )
+        return role
+
+    def allow(self, actions: list[str], resource: str) -> None:
+        """The policy lives in the group's stack, so a role from another stack needs nothing back from it."""
+        if (resource, *actions) in self._allowed:
+            return
+        self._allowed.add((resource, *actions))
+        if self._policy is None:
+            self._policy = iam.Policy(self, "Policy", policy_name=f"PcsNodes{digest([self.node.path], 12)}")
+            self.role.attach_inline_policy(self._policy)
+        self._policy.add_statements(iam.PolicyStatement(actions=actions, resources=[resource]))
+
+
+def _require_pcs_name(role: iam.IRole) -> None:
+    resource = role.node.default_child
+    if isinstance(resource, iam.CfnRole):
+        path_and_name = f"{resource.path or '/'}{resource.role_name or ''}"
+    else:
+        _, found, path_and_name = role.role_arn.partition(":role")
+        if not found:
+            return
+    is_allowed = _PATH in path_and_name or path_and_name.rpartition("/")[2].startswith("AWSPCS")
+    if not is_allowed and not is_token(path_and_name):
+        raise DeclarationError(
+            f"role is at {path_and_name!r}, and PCS may pass only roles whose path contains {_PATH} or whose name "
+            f"starts with AWSPCS. Create it with path={_PATH!r}."
+        )
+
+
+def node_security_group(scope: Construct, cluster: "ICluster") -> ec2.SecurityGroup:
+    """Rules for nodes go here, so that they never open the controller."""
+    return child(
+        scope,
+        "SecurityGroup",
+        lambda parent, name: ec2.SecurityGroup(
+            parent,
+            name,
+            vpc=cluster.vpc,
+            description="AWS PCS nodes",
+            allow_all_ipv6_outbound=cluster._is_ipv6,
+        ),
+    )
+
+
+def open_to_itself(group: ec2.SecurityGroup) -> Sequence[Construct]:
+    """EFA needs both rules. 0.0.0.0/0 does not cover its traffic, and the L2 would drop the egress rule."""
+    own = group.security_group_id
+    return [
+        child(
+            group,
+            "SelfIngress",
+            lambda parent, name: ec2.CfnSecurityGroupIngress(
+                parent,
+                name,
+                group_id=own,
+                ip_protocol="-1",
+                source_security_group_id=own,
+                description="From members",
+            ),
+        ),
+        child(
+            group,
+            "SelfEgress",
+            lambda parent, name: ec2.CfnSecurityGroupEgress(
+                parent,
+                name,
+                group_id=own,
+                ip_protocol="-1",
+                destination_security_group_id=own,
+                description="To members",
+            ),
+        ),
+    ]

@@ -1,0 +1,131 @@
+"""A node group's subnets, security groups, interfaces and placement."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+import aws_cdk as cdk
+from aws_cdk import aws_ec2 as ec2
+from constructs import Construct, IDependable
+
+from pcs_preflight import DeclarationError, Hardware
+
+from . import props
+from .efa import NetworkInterface
+from .mounts import Mount
+from .node_access import node_security_group, open_to_itself, shared_scope
+
+if TYPE_CHECKING:
+    from .cluster_base import ICluster
+
+
+def select_subnets(vpc: ec2.IVpc, selection: ec2.SubnetSelection | None) -> ec2.SelectedSubnets:
+    props.check("vpc_subnets", selection, ec2.SubnetSelection, "an ec2.SubnetSelection")
+    try:
+        selected = vpc.select_subnets(**(selection._values if selection else {}))
+    except RuntimeError as error:
+        raise DeclarationError(f"vpc_subnets: {str(error).splitlines()[0]}") from None
+    if not selected.subnets and not selected.is_pending_lookup:
+        zones = ", ".join("a token" if "Token[" in zone else zone for zone in vpc.availability_zones)
+        raise DeclarationError(
+            f"vpc_subnets selects no subnet. The VPC's zones are {zones}; to name a zone, create the VPC with "
+            "availability_zones=[...] or give the stack an env."
+        )
+    return selected
+
+
+def subnet_ids_of(selected: ec2.SelectedSubnets) -> list[str]:
+    """While `Vpc.from_lookup` is pending there may be none, and the CLI will synthesize again."""
+    return list(selected.subnet_ids) or ["subnet-00000000000000000"]
+
+
+class NodeNetwork:
+    def __init__(
+        self,
+        group: Construct,
+        cluster: "ICluster",
+        selection: ec2.SubnetSelection | None,
+        security_groups: Sequence[ec2.ISecurityGroup],
+        interfaces: Sequence[NetworkInterface],
+        *,
+        in_one_zone: bool,
+    ) -> None:
+        self._group, self._cluster, self._interfaces = group, cluster, interfaces
+        selected = cluster._default_subnets if selection is None else select_subnets(cluster.vpc, selection)
+        # A selection made for this group is the user's word; the rules judge it.
+        self.subnet_ids = subnet_ids_of(selected)[: 1 if in_one_zone and selection is None else None]
+        if len(interfaces) > 1 and selected.has_public:
+            raise DeclarationError(
+                f"efa: nodes with {len(interfaces)} interfaces get no public address, so they cannot reach PCS "
+                "from a public subnet. Give vpc_subnets a private one."
+            )
+        self.needs: list[IDependable] = [selected.internet_connectivity_established, *cluster._endpoints]
+        if selection is not None and not cluster._knows_route_to_pcs:
+            warn_if_isolated(group, cluster.vpc, selected)
+
+        own = props.items("security_groups", security_groups, "security_group_id", "an ec2.ISecurityGroup")
+        attached = list(own)
+        if not own or interfaces:
+            shared = node_security_group(shared_scope(group, cluster), cluster)
+            self.needs += open_to_itself(shared) if interfaces else []
+            attached.append(shared)
+        self.connections = ec2.Connections(security_groups=own or attached)
+        self.needs += attached
+        ids = [*cluster._security_group_ids, *(member.security_group_id for member in attached)]
+        self.security_group_ids = list(dict.fromkeys(ids))
+
+    def template_data(
+        self, placement: ec2.IPlacementGroup | Literal[False] | None, hardware: Sequence[Hardware]
+    ) -> dict[str, Any]:
+        """The launch template's network part. `placement` is `None` for the default."""
+        name = placement.placement_group_name if placement else None
+        if (
+            placement is None
+            and self._interfaces
+            and all(entry.cluster_placement is not False for entry in hardware)
+        ):
+            name = ec2.CfnPlacementGroup(self._group, "PlacementGroup", strategy="cluster").ref
+        interfaces = [
+            {
+                "networkCardIndex": interface.card,
+                "deviceIndex": interface.device,
+                "interfaceType": interface.type,
+                "subnetId": self.subnet_ids[0],
+                "groups": self.security_group_ids,
+            }
+            for interface in self._interfaces
+        ]
+        return dict(
+            props.present(
+                placement=props.present(groupName=name),
+                networkInterfaces=interfaces or None,
+                securityGroupIds=None if interfaces else self.security_group_ids,
+            )
+        )
+
+    def leave_to(self, template: object) -> None:
+        """The caller's launch template names the security groups, so rules belong on those."""
+        try:
+            self.connections = template.connections  # type: ignore[attr-defined]
+        except (AttributeError, RuntimeError):
+            self.connections = self._cluster.connections
+
+    def connect(self, mount: Mount) -> None:
+        """Called from the nodes' side, so that the rules land in their stack and cause no cycle."""
+        for port in mount.ports:
+            self.connections.allow_to(mount.file_system, port, "From AWS PCS nodes")
+            if mount.server_connects_back:
+                self.connections.allow_from(mount.file_system, port, "From the file system")
+
+
+def is_isolated(vpc: ec2.IVpc, selected: ec2.SelectedSubnets) -> bool:
+    isolated = {subnet.subnet_id for subnet in vpc.isolated_subnets}
+    return bool(isolated.intersection(selected.subnet_ids))
+
+
+def warn_if_isolated(scope: Construct, vpc: ec2.IVpc, selected: ec2.SelectedSubnets) -> None:
+    if is_isolated(vpc, selected):
+        cdk.Validations.of(scope).add_warning(
+            "pcs-isolated-subnets",
+            "Nodes in isolated subnets reach PCS and S3 only through endpoints. Give the cluster "
+            "vpc_endpoints=True to create them, or vpc_endpoints=False if the VPC has a way already.",
+        )

@@ -1,0 +1,189 @@
+"""Queues, which Slurm calls partitions."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import aws_cdk as cdk
+import jsii
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_pcs as pcs
+from aws_cdk.interfaces import aws_pcs as pcs_refs
+from constructs import Construct
+
+from pcs_preflight import DeclarationError, Waiver
+
+from . import props, references
+from .choices import NetworkTopology
+from .gates.checked import check_queue
+from .gates.options import inherit
+from .names import queue_name
+from .node_group import ComputeNodeGroup, IComputeNodeGroup, require_cluster
+from .tokens import as_text
+
+if TYPE_CHECKING:
+    from .cluster_base import ICluster
+
+_YEAR_IN_MINUTES = 365 * 24 * 60
+
+
+@jsii.implements(pcs_refs.IQueueRef)
+class IQueue(cdk.Resource):
+    """A queue, defined here or imported. It has `queue_id` and `queue_arn`."""
+
+    queue_id: str
+    queue_arn: str
+    _cluster_arn: str
+
+    @property
+    def queue_ref(self) -> pcs_refs.QueueReference:
+        """For L1s and other constructs that take a reference."""
+        return pcs_refs.QueueReference(queue_arn=self.queue_arn)
+
+    def grant(self, grantee: iam.IGrantable, *actions: str) -> iam.Grant:
+        """Allow PCS actions on this queue. PCS authorizes them against the cluster too."""
+        return references.grant(grantee, actions, [self._cluster_arn, self.queue_arn])
+
+    def grant_read(self, grantee: iam.IGrantable) -> iam.Grant:
+        """Allow describing this queue."""
+        return self.grant(grantee, "pcs:GetQueue")
+
+
+class Queue(IQueue):
+    """Where jobs wait for the nodes of one or more groups.
+
+    :param cluster: The cluster, which may be imported or in another stack.
+    :param node_groups: The groups that serve it. It needs one by synth.
+    :param name: What users give `sbatch --partition`. Default: the id in lower case.
+    :param default: Jobs that name no queue go here.
+    :param max_time: The longest that a job may run.
+    :param default_time: The limit of a job that asks for none.
+    :param priority_tier: Jobs of a higher tier are scheduled first.
+    :param allow_accounts: Only these accounts may submit. Needs accounting.
+    :param deny_accounts: These accounts may not.
+    :param allow_qos: Only jobs of these QOS may run. Each must exist in the accounting database already.
+    :param deny_qos: Jobs of these QOS may not.
+    :param qos: The QOS whose limits apply to the whole queue.
+    :param network_topology: Whether a job's nodes are placed close together.
+    :param slurm_settings: Other queue settings, such as `OverSubscribe`.
+    :param waivers: Findings to let through, besides the cluster's.
+    """
+
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        cluster: "ICluster",
+        *,
+        node_groups: Sequence[IComputeNodeGroup] = (),
+        name: str | None = None,
+        default: bool | None = None,
+        max_time: cdk.Duration | None = None,
+        default_time: cdk.Duration | None = None,
+        priority_tier: int | float | None = None,
+        allow_accounts: Sequence[str] = (),
+        deny_accounts: Sequence[str] = (),
+        allow_qos: Sequence[str] = (),
+        deny_qos: Sequence[str] = (),
+        qos: str | None = None,
+        network_topology: NetworkTopology | None = None,
+        slurm_settings: props.Settings | None = None,
+        waivers: Sequence[Waiver] = (),
+    ) -> None:
+        super().__init__(scope, id)
+        with props.errors_of(self):
+            self._cluster = require_cluster(cluster)
+            props.check_texts(name=name, qos=qos)
+            props.check_flags(default=default)
+            longest, usual = _minutes("max_time", max_time), _minutes("default_time", default_time)
+            if isinstance(longest, int) and isinstance(usual, int) and 0 < longest < usual:
+                raise DeclarationError(
+                    f"default_time is {usual} minutes, above max_time's {longest}. Lower it."
+                )
+            for kind, allowed, denied in (
+                ("accounts", allow_accounts, deny_accounts),
+                ("qos", allow_qos, deny_qos),
+            ):
+                if allowed and denied:
+                    raise DeclarationError(f"Slurm ignores deny_{kind} beside allow_{kind}. Keep one.")
+            typed = props.present(
+                Default=default,
+                MaxTime=longest,
+                DefaultTime=usual,
+                PriorityTier=None
+                if priority_tier is None
+                else props.number("priority_tier", priority_tier, 0, 65533),
+                AllowAccounts=_joined("allow_accounts", allow_accounts),
+                DenyAccounts=_joined("deny_accounts", deny_accounts),
+                AllowQos=_joined("allow_qos", allow_qos),
+                DenyQos=_joined("deny_qos", deny_qos),
+                QOS=qos,
+                Topology=props.choice_text("network_topology", network_topology, NetworkTopology),
+            )
+            settings = props.setting_texts("slurm_settings", typed)
+            raw = props.setting_texts("slurm_settings", slurm_settings)
+            if twice := [setting for setting in settings if setting.lower() in map(str.lower, raw)]:
+                raise DeclarationError(
+                    f"slurm_settings gives {twice[0]}, which its own prop sets too. Keep one."
+                )
+
+            self.queue_name = queue_name(id) if name is None else name
+            self._resource = pcs.CfnQueue(
+                self,
+                "Resource",
+                name=self.queue_name,
+                cluster_id=cluster.cluster_id,
+                slurm_configuration=props.present(slurmCustomSettings=props.setting_list(settings | raw)),
+            )
+            self.queue_id, self.queue_arn = self._resource.attr_id, self._resource.attr_arn
+            self._cluster_arn = cluster.cluster_arn
+            self._groups: list[IComputeNodeGroup] = []
+            options = inherit(cluster._options, waivers)
+            check_queue(
+                self._resource, options, cluster._link, lambda: [g._key for g in self._groups if g._key]
+            )
+            for group in props.items("node_groups", node_groups, IComputeNodeGroup, "a ComputeNodeGroup"):
+                self.add_node_group(group)
+
+    def add_node_group(self, node_group: IComputeNodeGroup) -> None:
+        """Let one more group serve this queue."""
+        with props.errors_of(self):
+            props.items("node_groups", [node_group], IComputeNodeGroup, "a ComputeNodeGroup")
+            if isinstance(node_group, ComputeNodeGroup) and self._cluster._link.differs_from(
+                node_group._checked.cluster
+            ):
+                raise DeclarationError(
+                    f"node_groups has {node_group.node.path}, of another cluster. Use this cluster's groups."
+                )
+        if not any(node_group is group for group in self._groups):
+            self._groups.append(node_group)
+        self._resource.compute_node_group_configurations = [
+            props.present(computeNodeGroupId=group.compute_node_group_id) for group in self._groups
+        ]
+
+    @staticmethod
+    def from_queue_arn(scope: Construct, id: str, queue_arn: str) -> IQueue:
+        """A queue that exists already, to grant access to."""
+        queue = IQueue(scope, id)
+        with props.errors_of(queue):
+            queue.queue_arn = queue_arn
+            queue._cluster_arn, queue.queue_id = references.split_arn("queue_arn", queue_arn, "queue")
+        return queue
+
+    @staticmethod
+    def from_queue_attributes(scope: Construct, id: str, *, cluster: "ICluster", queue_id: str) -> IQueue:
+        """The same, by its cluster and its ID (`pcs_...`)."""
+        queue = IQueue(scope, id)
+        with props.errors_of(queue):
+            queue._cluster_arn = require_cluster(cluster).cluster_arn
+            queue.queue_id = references.require_id("queue_id", queue_id)
+            queue.queue_arn = f"{queue._cluster_arn}/queue/{queue_id}"
+        return queue
+
+
+def _minutes(prop: str, duration: cdk.Duration | None) -> int | float | None:
+    """Slurm reads a bare number as minutes, and keeps no finer limit."""
+    return None if duration is None else props.in_unit(prop, duration, "minutes", 1, _YEAR_IN_MINUTES)
+
+
+def _joined(prop: str, names: Sequence[str]) -> str | None:
+    return ",".join(map(as_text, props.items(prop, names, str, "a name"))) or None

@@ -1,0 +1,126 @@
+"""Where a lifecycle script or a job submit plugin comes from."""
+
+import hashlib
+import os
+import re
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import aws_cdk as cdk
+from aws_cdk import aws_s3_assets as assets
+from constructs import Construct
+
+from pcs_preflight import DeclarationError
+
+from . import props
+from .references import child
+from .tokens import is_token
+
+if TYPE_CHECKING:
+    from aws_cdk import aws_s3 as s3
+
+Allow = Callable[[list[str], str], None]
+
+
+@dataclass(frozen=True)
+class Script:
+    """A file that PCS fetches. Use one of the factories. Nodes are granted read access to it."""
+
+    content: bytes | None = None
+    suffix: str = ""
+    url: str | None = None
+    version_id: str | None = None
+    checksum: str | None = None
+    key_arn: str | None = None
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str]) -> "Script":
+        """A local file, uploaded as an asset and verified by its SHA-256 checksum."""
+        try:
+            return cls._of(Path(path).read_bytes(), Path(path).suffix, str(path))
+        except (OSError, TypeError) as error:
+            raise DeclarationError(
+                f"Script.from_file: {path!r} cannot be read ({error}). Give a file's path."
+            ) from None
+
+    @classmethod
+    def from_text(cls, text: str) -> "Script":
+        """A script written in place, uploaded like a file. Pass deploy-time values as arguments."""
+        if not isinstance(text, str) or is_token(text):
+            raise props.wrong(
+                "Script.from_text: text", text, "text without tokens, and pass those as arguments"
+            )
+        return cls._of(text.encode(), ".sh", "the text")
+
+    @classmethod
+    def from_bucket(
+        cls, bucket: "s3.IBucket", key: str, *, version_id: str | None = None, checksum: str | None = None
+    ) -> "Script":
+        """An object in a bucket.
+
+        :param version_id: Pins one version of the object.
+        :param checksum: The content's SHA-256, as 64 hex digits.
+        """
+        if not hasattr(bucket, "bucket_name") or not isinstance(key, str):
+            raise DeclarationError(
+                "Script.from_bucket takes an s3.IBucket and a key. For a URL, use Script.from_url."
+            )
+        script = cls.from_url(f"s3://{bucket.bucket_name}/{key}", version_id=version_id, checksum=checksum)
+        encryption = bucket.encryption_key
+        return cls(
+            None, "", script.url, version_id, script.checksum, encryption.key_arn if encryption else None
+        )
+
+    @classmethod
+    def from_url(cls, url: str, *, version_id: str | None = None, checksum: str | None = None) -> "Script":
+        """An `s3://bucket/key`, or an `https://` address that needs no authentication."""
+        if not isinstance(url, str) or not re.fullmatch(r"s3://[^/\s]+/.{1,1000}|https://\S{1,1016}", url):
+            raise props.wrong(
+                "Script: url", url, "s3://bucket/key or https://host/path, of at most 1,024 characters"
+            )
+        props.check_texts(version_id=version_id, checksum=checksum)
+        if version_id and not url.startswith("s3://"):
+            raise DeclarationError(
+                "Script: version_id applies only to S3. Pin an HTTPS script with checksum=."
+            )
+        if checksum is not None and not is_token(checksum) and not re.fullmatch(r"[0-9a-fA-F]{64}", checksum):
+            raise props.wrong("Script: checksum", checksum, "a SHA-256 digest as 64 hex digits")
+        return cls(url=url, version_id=version_id, checksum=checksum)
+
+    @classmethod
+    def _of(cls, content: bytes, suffix: str, name: str) -> "Script":
+        if not content.strip():
+            raise DeclarationError(f"Script: {name} is empty. Give a script with something in it.")
+        if re.match(rb"\xef\xbb\xbf#!|#![^\n]*\r\n", content):
+            raise DeclarationError(
+                f"Script: {name} has Windows line endings or a byte order mark, so Linux cannot start it. "
+                "Save it as UTF-8 with LF line endings."
+            )
+        return cls(content, suffix, checksum=hashlib.sha256(content).hexdigest())
+
+    def _bind(self, scope: Construct, most_bytes: int, allow: Allow | None = None) -> dict[str, str]:
+        """The `ScriptSource` property. `allow` is called with what a reader needs."""
+        url = self.url or ""
+        if self.content is not None:
+            if len(self.content) > most_bytes:
+                raise DeclarationError(
+                    f"script has {len(self.content):,} bytes; PCS takes at most {most_bytes:,}."
+                )
+            url = child(
+                cdk.Stack.of(scope), f"PcsScript{(self.checksum or '')[:16]}", self._asset
+            ).s3_object_url
+        if allow and url.startswith("s3://"):
+            actions = ["s3:GetObject", *["s3:GetObjectVersion"] * bool(self.version_id)]
+            allow(actions, f"arn:{cdk.Aws.PARTITION}:s3:::{url.removeprefix('s3://')}")
+        if allow and self.key_arn:
+            allow(["kms:Decrypt"], self.key_arn)
+        return dict(props.present(ScriptLocation=url, S3VersionId=self.version_id, Checksum=self.checksum))
+
+    def _asset(self, scope: Construct, construct_id: str) -> assets.Asset:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, f"script{self.suffix}")
+            path.write_bytes(self.content or b"")
+            return assets.Asset(scope, construct_id, path=str(path))

@@ -1,0 +1,62 @@
+"""User data as PCS needs it: MIME multipart with plain-text parts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from aws_cdk import aws_ec2 as ec2
+
+from pcs_preflight import DeclarationError
+
+from . import props
+
+_BOUNDARY = "pcs-cdk-user-data"
+_MOST_BYTES = 16 * 1024
+
+
+@dataclass(frozen=True)
+class UserDataPart:
+    """One part of a node's user data. Use one of the factories. Tokens are allowed."""
+
+    content_type: str
+    body: str | ec2.UserData
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.body, str | ec2.UserData) or isinstance(self.body, ec2.MultipartUserData):
+            raise props.wrong("UserDataPart: body", self.body, "text, or ec2.UserData.for_linux()")
+
+    @classmethod
+    def shell(cls, script: str | ec2.UserData) -> "UserDataPart":
+        """Runs after the node has registered with PCS, before slurmd. Without a `#!` line it runs in bash."""
+        return cls("text/x-shellscript", script)
+
+    @classmethod
+    def cloud_config(cls, yaml: str) -> "UserDataPart":
+        """A cloud-init configuration, applied before the node registers with PCS."""
+        return cls("text/cloud-config", yaml)
+
+    @classmethod
+    def boothook(cls, script: str) -> "UserDataPart":
+        """Runs first, on every boot, before the AMI's services. A reboot is safe here."""
+        return cls("text/cloud-boothook", script)
+
+
+def render_mime(parts: Sequence[UserDataPart]) -> str:
+    bodies = []
+    for part in parts:
+        body = part.body if isinstance(part.body, str) else part.body.render()
+        needs_interpreter = part.content_type != "text/cloud-config" and not body.startswith("#!")
+        bodies.append("#!/bin/bash\n" * needs_interpreter + body.rstrip("\n"))
+    boundary = _BOUNDARY
+    while any(boundary in body for body in bodies):
+        boundary += "-x"
+    text = f'MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary="{boundary}"\n\n'
+    for part, body in zip(parts, bodies, strict=True):
+        charset = "us-ascii" if body.isascii() else "utf-8"
+        text += f'--{boundary}\nContent-Type: {part.content_type}; charset="{charset}"\n\n{body}\n\n'
+    text += f"--{boundary}--\n"
+    if len(text.encode()) > _MOST_BYTES:
+        raise DeclarationError(
+            f"user_data has {len(text.encode()):,} bytes, and EC2 takes {_MOST_BYTES:,}, PCS's own parts "
+            "included. Move scripts into lifecycle_actions."
+        )
+    return text

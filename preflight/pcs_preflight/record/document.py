@@ -1,0 +1,186 @@
+"""Builds the versioned JSON form of a change record. It holds no date and no path, so it is reproducible."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from ..declaration.cluster import Deployment
+from ..declaration.gres import SHARED_NAMES, render_gres
+from ..declaration.node_group import OVERRIDE_SETTINGS, NodeGroup
+from ..declaration.records import render_record
+from ..declaration.values import Place
+from ..errors import DeclarationError
+from ..findings import Finding
+from ..hardware.mig import describe_layout
+from ..rules.engine import assess, check_deployment
+from ..slurm.node import Node
+from ..slurm.view import NodeView, describe_nodes, view_of
+from ..wording import plural
+from .evidence import Observation
+
+KIND = "pcs-change-record"
+FORMAT_VERSION = 1
+Record = dict[str, Any]
+
+
+def change_records(deployment: Deployment, observations: Iterable[Observation] = ()) -> list[Record]:
+    """One record for each node group that overrides discovery, in the deployment's order."""
+    findings: dict[tuple[Place, str | None], list[Finding]] = defaultdict(list)
+    for finding in check_deployment(deployment):
+        findings[finding.place, finding.node_group].append(finding)
+    seen = list(observations)
+    records = []
+    for group in deployment.node_groups:
+        if group.overrides_discovery:
+            queues = [queue for queue in deployment.queues if group.key in queue.node_groups]
+            own = findings[group.place, group.name]
+            # What a queue's sockets mean is part of this group's story too.
+            shared = [
+                f for q in queues for f in findings[q.place, None] if f.rule == "socket-meaning-differs"
+            ]
+            partitions = [queue.pcs_name for queue in queues if isinstance(queue.pcs_name, str)]
+            records.append(with_observations(_record(group, own + shared, partitions), seen))
+    return records
+
+
+def _record(group: NodeGroup, findings: Sequence[Finding], partitions: Sequence[str]) -> Record:
+    nodes, intent, plan = assess(group).nodes, group.options.intent, group.mig_plan
+    untouched = group._replace(records=(), settings=(), actions=())
+    layouts = [plan.every_gpu] if plan and plan.every_gpu else plan.per_gpu if plan else []
+    return {
+        "kind": KIND,
+        "format_version": FORMAT_VERSION,
+        "node_group": group.name,
+        "resource": group.place.resource,
+        "override_version": group.override_version,
+        "slurm_version": None if group.slurm_version is None else str(group.slurm_version),
+        "instance_types": [str(name) for name in group.instance_types],
+        "previous_view": [_view(view) for view in describe_nodes(untouched)],
+        "intended_change": intent
+        and {
+            "reason": intent.reason,
+            "owner": intent.owner,
+            "review_by": intent.review_by and str(intent.review_by),
+        },
+        "new_declaration": {
+            "records": [render_record(record) for record in group.records],
+            "settings": {
+                name: str(value) for name in OVERRIDE_SETTINGS if (value := group.setting(name)) is not None
+            },
+            "mig_layouts": [
+                {
+                    "gpu": index if plan and plan.per_gpu else "each",
+                    "layout": describe_layout(layout) or "whole",
+                }
+                for index, layout in enumerate(layouts)
+            ],
+            "predicted_view": [_view(view) for view in describe_nodes(group)],
+            "sbatch": list(_requests(nodes[0], partitions)) if nodes else [],
+        },
+        "validation_evidence": {
+            "facts": [fact for node in nodes for fact in _facts(node)],
+            "findings": [
+                {
+                    "rule": f.rule,
+                    "severity": str(f.severity),
+                    "message": f.message,
+                    "waived": f.waived is not None,
+                }
+                for f in findings
+            ],
+            "waivers": [{"rule": waiver.rule, "reason": waiver.reason} for waiver in group.options.waivers],
+            "deploy_check": group.options.deploy_check,
+            "observations": [],
+        },
+    }
+
+
+def _view(view: NodeView) -> dict[str, Any]:
+    return {**view._asdict(), "gres": None if view.gres is None else render_gres(view.gres)}
+
+
+def _facts(node: Node) -> Iterator[dict[str, Any]]:
+    hardware, model = node.machine.hardware, node.partitioning.model
+    for fact in dict.fromkeys(["cores", *node.machine.needed]):
+        value, origin = getattr(hardware, fact), hardware.origin(fact)
+        if fact == "mig_model" and model:
+            origin = origin._replace(source=model.source)
+        yield {
+            "instance_type": hardware.instance_type,
+            "fact": fact,
+            "value": list(value) if isinstance(value, tuple) else value,
+            "evidence": "unknown" if value is None else str(origin.evidence),
+            "source": None if value is None else origin.source,
+        }
+
+
+def _requests(node: Node, partitions: Sequence[str]) -> Iterator[dict[str, str]]:
+    view, start = view_of(node), f"--partition={partitions[0]} " if partitions else ""
+    for entry in node.declared.entries or ():
+        devices = resource.devices or [] if (resource := (node.resources or {}).get(entry.name)) else []
+        gets = f"1 of the node's {entry.amount}"
+        if entry.name in SHARED_NAMES and (shares := max((device.amount for device in devices), default=0)):
+            gets = f"1/{shares} of a GPU"
+        elif entry.name == "gpu":
+            is_slice = any(d.gpu and d.gpu.profile for d in devices if d.type == entry.type)
+            gets += " MIG instances of that size" if is_slice else " GPUs"
+        if entry.amount:
+            yield {"options": f"{start}--gres={entry.label}:1", "gets": gets}
+    if node.declared.group.setting("Sockets") and view.cpus and view.sockets and view.socket_means:
+        size = view.cpus // max(view.sockets, 1)
+        yield {
+            "options": f"{start}--ntasks-per-node={view.sockets} --ntasks-per-socket=1 --cpus-per-task={size}",
+            "gets": f"one task on each {view.socket_means}, with its {plural(size, 'core')}",
+        }
+
+
+def belongs_to(observation: Observation, record: Record) -> bool:
+    """By the group's name. Evidence without one, or for a group whose name is a token, goes by the version."""
+    if observation.node_group == record["node_group"]:
+        return True
+    is_unnamed = observation.node_group is None or record["node_group"] == record["resource"]
+    return bool(is_unnamed and observation.override_version == record["override_version"])
+
+
+def with_observations(record: Record, observations: Iterable[Observation]) -> Record:
+    """Adds the observations that belong to this group, marking those of another override version."""
+    evidence = record["validation_evidence"]
+    added = [
+        {
+            "kind": observation.kind,
+            "node": observation.node,
+            "taken_at": observation.taken_at,
+            "override_version": observation.override_version,
+            "is_of_this_version": observation.override_version == record["override_version"],
+            "agrees": observation.agrees,
+            "lines": list(observation.lines),
+            "document": observation.document,
+        }
+        for observation in observations
+        if belongs_to(observation, record)
+    ]
+    every = evidence["observations"] + added
+    unique = [item for index, item in enumerate(every) if item not in every[:index]]
+    return {**record, "validation_evidence": {**evidence, "observations": unique}}
+
+
+def read_record(document: object) -> Record:
+    """A stored record, of this or any earlier format version."""
+    from .markdown import render_markdown
+
+    if not isinstance(document, dict) or document.get("kind") != KIND:
+        raise DeclarationError(f'this is not a change record: it lacks "kind": "{KIND}".')
+    if document.get("format_version") != FORMAT_VERSION:
+        raise DeclarationError(
+            f"the record has format_version {document.get('format_version')!r}, and this release reads "
+            f"{FORMAT_VERSION}. Upgrade pcs-cdk.",
+            ("format_version",),
+        )
+    try:
+        render_markdown(document)  # Rendering reads every part.
+        str(document["resource"])
+    except (KeyError, TypeError, AttributeError, ValueError) as error:
+        raise DeclarationError(
+            f"the record is damaged ({error!r}). Write it again with `cdk synth`."
+        ) from None
+    return document
