@@ -16,6 +16,8 @@ from pcs_constructs import Cluster, Gpus, Gres, Intent, SlurmVersion, Topology
 class ResearchStack(Stack):
     def __init__(self, scope: Construct, id: str, *, region: str, zone: str, mig_nodes: int) -> None:
         super().__init__(scope, id, env=Environment(region=region))
+        # The zone is named on purpose: few offer all three types.
+        self.add_metadata("cfn-lint", {"config": {"ignore_checks": ["W3010"]}})
         vpc = ec2.Vpc(self, "Vpc", availability_zones=[zone], restrict_default_security_group=False)
         self.cluster = cluster = Cluster(self, "Research", vpc=vpc, slurm_version=SlurmVersion.V26_05)
         notebooks = cluster.add_node_group(

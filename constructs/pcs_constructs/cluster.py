@@ -18,7 +18,7 @@ from .cluster_base import ICluster
 from .endpoints import ensure_endpoints
 from .gates.checked import ClusterLink, check_cluster
 from .gates.options import FROM_CONSTRUCT, HardwareInput, inherit
-from .names import replaceable_name
+from .names import location, replaceable_name
 from .node_access import open_to_itself
 from .node_network import is_isolated, subnet_ids_of, warn_if_isolated
 from .script import Script
@@ -126,9 +126,9 @@ class Cluster(ICluster):
             # A token's text differs from run to run, so what it stands for is named by its construct path.
             subnets = self._default_subnets.subnets[:1]
             create_only = [
-                *(self.node.path, self.stack.stack_name, size_text, network_text),
-                *(part for s in subnets for part in (s.node.path, s.subnet_id, _zone_of(s))),
-                *(part for g in groups for part in (g.node.path, g.security_group_id)),
+                *(location(self), size_text, network_text),
+                *(part for s in subnets for part in (location(s), s.subnet_id, _zone_of(s))),
+                *(part for g in groups for part in (location(g), g.security_group_id)),
             ]
             default_name = replaceable_name(
                 id, "cluster", 40, [part for part in create_only if not is_token(part)]
@@ -158,7 +158,8 @@ class Cluster(ICluster):
                 source = plugin.script._bind(self, most_bytes=1_000_000)
                 plugins = [{"Name": plugin.name, "Type": "STARLARK", "ScriptSource": source}]
                 references.set_newer_property(resource, "SlurmConfiguration.JobSubmitPlugins", plugins)
-            resource.node.add_dependency(*groups)
+            rules = (rule for g in groups for rule in g.node.children if rule is not g.node.default_child)
+            resource.node.add_dependency(*rules)
             self.cluster_id, self.cluster_arn = resource.attr_id, resource.attr_arn
             self._link = check_cluster(resource, self._options)
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import aws_cdk as cdk
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
-from constructs import Construct
+from constructs import Construct, IDependable
 
 from pcs_preflight import DeclarationError
 
-from .names import digest
+from .names import digest, location
 from .references import acknowledge, child
 from .tokens import is_token
 
@@ -29,7 +29,7 @@ def shared_scope(group: Construct, cluster: "ICluster") -> Construct:
     stack = cdk.Stack.of(group)
     if stack is cluster.stack:
         return child(cluster, "SharedByNodes", Construct)
-    return child(stack, f"PcsSharedByNodes{digest(cluster.node.path.split('/')[1:])}", Construct)
+    return child(stack, f"PcsSharedByNodes{digest([location(cluster)])}", Construct)
 
 
 class NodeIdentity(Construct):
@@ -43,6 +43,8 @@ class NodeIdentity(Construct):
             self.allow(["pcs:RegisterComputeNodeGroupInstance"], cluster.cluster_arn)
         profile = iam.CfnInstanceProfile(self, "InstanceProfile", path=_PATH, roles=[self.role.role_name])
         self.profile_arn = profile.attr_arn
+        self._grants = Construct(self, "Grants")
+        self.permissions: list[IDependable] = [self.role, self._grants]
 
     def _make_role(self) -> iam.IRole:
         role = iam.Role(
@@ -68,7 +70,9 @@ class NodeIdentity(Construct):
             return
         self._allowed.add((resource, *actions))
         if self._policy is None:
-            self._policy = iam.Policy(self, "Policy", policy_name=f"PcsNodes{digest([self.node.path], 12)}")
+            self._policy = iam.Policy(
+                self._grants, "Policy", policy_name=f"PcsNodes{digest([location(self)], 12)}"
+            )
             self.role.attach_inline_policy(self._policy)
         self._policy.add_statements(iam.PolicyStatement(actions=actions, resources=[resource]))
 

@@ -23,7 +23,7 @@ from .gates.options import HardwareInput, inherit
 from .health import health_checks
 from .lifecycle import Lifecycle, LifecycleAction
 from .mounts import Mount, efs_mount, lustre_mount
-from .names import replaceable_name
+from .names import location, replaceable_name
 from .node_access import NodeIdentity, shared_scope
 from .node_network import NodeNetwork
 from .node_override import NodeOverride, instance_type_names
@@ -263,7 +263,7 @@ class ComputeNodeGroup(IComputeNodeGroup):
             )
             for path, value in (props.present(**newer) or {}).items():
                 references.set_newer_property(self._resource, path, value)
-            self._resource.node.add_dependency(self._identity, *network.needs)
+            self._resource.node.add_dependency(*self._identity.permissions, *network.needs)
             self.compute_node_group_id = self._resource.attr_id
             self.compute_node_group_arn = self._resource.attr_arn
             self._cluster_arn = cluster.cluster_arn
@@ -384,7 +384,7 @@ class ComputeNodeGroup(IComputeNodeGroup):
         return (
             name
             if name is not None
-            else replaceable_name(self.node.id, "nodes", 25, [self.node.path, *types])
+            else replaceable_name(self.node.id, "nodes", 25, [location(self), *types])
         )
 
     def _instance_tags(self) -> dict[str, str]:

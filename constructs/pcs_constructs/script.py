@@ -77,6 +77,11 @@ class Script:
     @classmethod
     def from_url(cls, url: str, *, version_id: str | None = None, checksum: str | None = None) -> "Script":
         """An `s3://bucket/key`, or an `https://` address that needs no authentication."""
+        if isinstance(url, str) and url.startswith("${Token["):
+            raise DeclarationError(
+                "Script: url is a token, so what to grant is not known. Use Script.from_bucket(bucket, key), "
+                "or spell out s3:// or https:// in front of the token."
+            )
         if not isinstance(url, str) or not re.fullmatch(r"s3://[^/\s]+/.{1,1000}|https://\S{1,1016}", url):
             raise props.wrong(
                 "Script: url", url, "s3://bucket/key or https://host/path, of at most 1,024 characters"
@@ -103,18 +108,18 @@ class Script:
 
     def _bind(self, scope: Construct, most_bytes: int, allow: Allow | None = None) -> dict[str, str]:
         """The `ScriptSource` property. `allow` is called with what a reader needs."""
-        url = self.url or ""
+        url, arn = self.url, None
         if self.content is not None:
             if len(self.content) > most_bytes:
                 raise DeclarationError(
                     f"script has {len(self.content):,} bytes; PCS takes at most {most_bytes:,}."
                 )
-            url = child(
-                cdk.Stack.of(scope), f"PcsScript{(self.checksum or '')[:16]}", self._asset
-            ).s3_object_url
-        if allow and url.startswith("s3://"):
-            actions = ["s3:GetObject", *["s3:GetObjectVersion"] * bool(self.version_id)]
-            allow(actions, f"arn:{cdk.Aws.PARTITION}:s3:::{url.removeprefix('s3://')}")
+            asset = child(cdk.Stack.of(scope), f"PcsScript{(self.checksum or '')[:16]}", self._asset)
+            url, arn = asset.s3_object_url, asset.bucket.arn_for_objects(asset.s3_object_key)
+        elif url and url.startswith("s3://"):
+            arn = f"arn:{cdk.Aws.PARTITION}:s3:::{url.removeprefix('s3://')}"
+        if allow and arn:
+            allow(["s3:GetObject", *["s3:GetObjectVersion"] * bool(self.version_id)], arn)
         if allow and self.key_arn:
             allow(["kms:Decrypt"], self.key_arn)
         return dict(props.present(ScriptLocation=url, S3VersionId=self.version_id, Checksum=self.checksum))

@@ -8,6 +8,7 @@ import aws_cdk as cdk
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_logs as logs
+from aws_cdk import aws_s3_assets as assets
 from constructs import Construct
 
 from ..lambda_asset import stage_lambda_code
@@ -46,19 +47,21 @@ class DeployGate(Construct):
         )
         with tempfile.TemporaryDirectory() as folder:
             stage_lambda_code(Path(folder, "code"))
-            function = lambda_.Function(
-                self,
-                "Function",
-                description="Checks AWS PCS node groups against instance-type hardware",
-                runtime=lambda_.Runtime.PYTHON_3_14,
-                handler="pcs_validator.handler.handler",
-                code=lambda_.Code.from_asset(str(Path(folder, "code"))),
-                role=role,
-                log_group=log_group,
-                memory_size=256,
-                timeout=cdk.Duration.seconds(60),
-            )
-        self._service_token = function.function_arn
+            code = assets.Asset(self, "Code", path=str(Path(folder, "code")))
+        function = lambda_.CfnFunction(
+            self,
+            "Function",
+            description="Checks AWS PCS node groups against instance-type hardware",
+            runtime="python3.14",
+            handler="pcs_validator.handler.handler",
+            code=lambda_.CfnFunction.CodeProperty(s3_bucket=code.s3_bucket_name, s3_key=code.s3_object_key),
+            role=role.role_arn,
+            logging_config=lambda_.CfnFunction.LoggingConfigProperty(log_group=log_group.log_group_name),
+            memory_size=256,
+            timeout=60,
+        )
+        code.add_resource_metadata(function, "Code")
+        self._service_token = function.attr_arn
 
     def guard(self, group: cdk.CfnResource, cluster: cdk.CfnResource | None, payload: str) -> None:
         """Makes the group wait for its check, and the cluster too, so that a false group builds nothing."""

@@ -1,0 +1,1 @@
+"""Small deployable apps: `cdk deploy --app "python3 examples/NAME.py" --all`."""

@@ -1,0 +1,33 @@
+"""Training on a Capacity Block of p5.48xlarge. Pass the block's ID, zone and size as parameters."""
+
+from aws_cdk import App, CfnParameter, Size, Stack
+from aws_cdk import aws_ec2 as ec2
+
+from pcs_constructs import Cluster, DeepHealthCheck, Gpus, Intent, Purchase
+
+
+def build(app: App) -> None:
+    stack = Stack(app, "CapacityBlockTraining")
+    block = CfnParameter(stack, "CapacityBlockId")
+    zone = CfnParameter(stack, "Zone", type="AWS::EC2::AvailabilityZone::Name")
+    nodes = CfnParameter(stack, "Nodes", type="Number", default=2, min_value=1, max_value=32)
+    cluster = Cluster(stack, "Training", vpc=ec2.Vpc(stack, "Vpc", availability_zones=[zone.value_as_string]))
+    trainers = cluster.add_node_group(
+        "H100",
+        instance_types=[ec2.InstanceType("p5.48xlarge")],
+        max_instances=nodes.value_as_number,
+        purchase=Purchase.capacity_block(block.value_as_string),
+        efa=True,
+        gpus=Gpus.whole(),
+        root_volume_size=Size.gibibytes(300),
+        health_monitoring=True,
+        deep_health_check=DeepHealthCheck.QUICK,
+        intent=Intent("Job scripts ask for gpu:H100, so the name is pinned"),
+    )
+    cluster.add_queue("Train", node_groups=[trainers], default=True)
+
+
+if __name__ == "__main__":
+    app = App()
+    build(app)
+    app.synth()

@@ -1,0 +1,35 @@
+"""The shape of the PCS getting_started recipe in aws-samples/aws-hpc-recipes."""
+
+from aws_cdk import App, Stack
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_efs as efs
+from aws_cdk import aws_fsx as fsx
+
+from pcs_constructs import Cluster
+
+
+def build(app: App) -> None:
+    stack = Stack(app, "GettingStarted")
+    vpc = ec2.Vpc(stack, "Vpc", max_azs=1)
+    shared = fsx.LustreFileSystem(
+        stack,
+        "Shared",
+        vpc=vpc,
+        vpc_subnet=vpc.private_subnets[0],
+        storage_capacity_gib=1200,
+        file_system_type_version=fsx.FileSystemTypeVersion.V_2_15,
+        lustre_configuration=fsx.LustreConfiguration(deployment_type=fsx.LustreDeploymentType.SCRATCH_2),
+    )
+    cluster = Cluster(stack, "Cluster", vpc=vpc)
+    cluster.mount_efs(efs.FileSystem(stack, "Home", vpc=vpc), "/home")
+    cluster.mount_lustre(shared, "/shared")
+    types = [ec2.InstanceType("c6i.xlarge")]
+    cluster.add_login_nodes("Login", instance_types=types)
+    compute = cluster.add_node_group("Compute", instance_types=types, max_instances=4)
+    cluster.add_queue("Demo", node_groups=[compute], default=True)
+
+
+if __name__ == "__main__":
+    app = App()
+    build(app)
+    app.synth()

@@ -1,0 +1,43 @@
+"""MPI ranks bound to L3 caches, over EFA, with scratch space on FSx for Lustre."""
+
+from aws_cdk import App, CfnParameter, RemovalPolicy, Stack
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_fsx as fsx
+
+from pcs_constructs import Cluster, Intent, NetworkTopology, Topology
+
+
+def build(app: App) -> None:
+    stack = Stack(app, "MpiWithLustre")
+    zone = CfnParameter(
+        stack, "Zone", type="AWS::EC2::AvailabilityZone::Name", description="One that offers hpc7a"
+    )
+    vpc = ec2.Vpc(stack, "Vpc", availability_zones=[zone.value_as_string])
+    scratch = fsx.LustreFileSystem(
+        stack,
+        "Scratch",
+        vpc=vpc,
+        vpc_subnet=vpc.private_subnets[0],
+        storage_capacity_gib=1200,
+        file_system_type_version=fsx.FileSystemTypeVersion.V_2_15,
+        lustre_configuration=fsx.LustreConfiguration(deployment_type=fsx.LustreDeploymentType.SCRATCH_2),
+        removal_policy=RemovalPolicy.DESTROY,
+    )
+    cluster = Cluster(stack, "Mpi", vpc=vpc, slurm_settings={"SelectTypeParameters": "CR_Core_Memory"})
+    cluster.mount_lustre(scratch, "/scratch")
+    cluster.add_login_nodes("Login", instance_types=[ec2.InstanceType("c7a.xlarge")])
+    ranks = cluster.add_node_group(
+        "Ranks",
+        instance_types=[ec2.InstanceType("hpc7a.96xlarge")],
+        max_instances=12,
+        efa=True,
+        topology=Topology.l3_cache(),
+        intent=Intent("The solver runs one rank per L3 cache, with eight threads"),
+    )
+    cluster.add_queue("Mpi", node_groups=[ranks], default=True, network_topology=NetworkTopology.NETWORK_TREE)
+
+
+if __name__ == "__main__":
+    app = App()
+    build(app)
+    app.synth()

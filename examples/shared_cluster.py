@@ -1,0 +1,50 @@
+"""One team owns the cluster, and others add node groups and queues from their own stacks."""
+
+from aws_cdk import App, Stack
+from aws_cdk import aws_ec2 as ec2
+
+from pcs_constructs import Cluster, ComputeNodeGroup, Gpus, Gres, Intent, Queue, SlurmVersion
+
+
+def build(app: App) -> None:
+    platform = Stack(app, "Platform")
+    vpc = ec2.Vpc(platform, "Vpc", max_azs=1, restrict_default_security_group=False)
+    cluster = Cluster(platform, "Shared", vpc=vpc, slurm_version=SlurmVersion.V26_05)
+
+    # In the same app, pass the cluster itself.
+    vision = Stack(app, "Vision")
+    cards = ComputeNodeGroup(
+        vision,
+        "Cards",
+        cluster=cluster,
+        instance_types=[ec2.InstanceType("g6.12xlarge")],
+        max_instances=4,
+        gpus=Gpus.shards(per_gpu=4),
+        intent=Intent("Four small experiments fit on one L4"),
+    )
+    Queue(vision, "Vision", cluster=cluster, node_groups=[cards])
+
+    # Another app would get these values from the owner, such as through SSM parameters.
+    genomics = Stack(app, "Genomics")
+    imported = Cluster.from_cluster_attributes(
+        genomics,
+        "Shared",
+        cluster_id=cluster.cluster_id,
+        slurm_version=SlurmVersion.V26_05,
+        vpc=vpc,
+        security_groups=cluster.connections.security_groups,
+    )
+    aligners = imported.add_node_group(
+        "Aligners",
+        instance_types=[ec2.InstanceType("r6id.8xlarge")],
+        max_instances=8,
+        custom_gres=[Gres.counter("scratch", 1800)],
+        intent=Intent("Jobs reserve GB of the local NVMe disk"),
+    )
+    imported.add_queue("Genomics", node_groups=[aligners])
+
+
+if __name__ == "__main__":
+    app = App()
+    build(app)
+    app.synth()

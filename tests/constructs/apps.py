@@ -1,0 +1,125 @@
+"""Small apps for construct tests, and ways to read what they synthesize."""
+
+import json
+from pathlib import Path
+
+import aws_cdk as cdk
+from aws_cdk import aws_ec2 as ec2
+
+from pcs_constructs import Cluster, Intent
+
+ROOT = Path(__file__).parents[2]
+RECOMMENDED_FLAGS = json.loads((ROOT / "cdk.json").read_text())["context"]
+GROUP, CLUSTER, QUEUE = (f"AWS::PCS::{kind}" for kind in ("ComputeNodeGroup", "Cluster", "Queue"))
+CHECK, TEMPLATE = "Custom::PcsHardwareCheck", "AWS::EC2::LaunchTemplate"
+
+
+def new_app(outdir, validate=False):
+    """The CDK's built-in validation takes seconds, so only some tests ask for it."""
+    return cdk.App(outdir=str(outdir), context=RECOMMENDED_FLAGS, builtin_cloud_formation_validation=validate)
+
+
+def types(*names):
+    return [ec2.InstanceType(name) for name in names]
+
+
+class World:
+    """An app with a stack and a VPC, and a cluster on first use."""
+
+    def __init__(self, outdir, validate=False, **stack_props):
+        self.outdir = Path(outdir)
+        self.app = new_app(outdir, validate)
+        self.stack = cdk.Stack(self.app, "S", **stack_props)
+        self.vpc = ec2.Vpc(
+            self.stack, "Vpc", max_azs=2, nat_gateways=1, restrict_default_security_group=False
+        )
+        self._cluster = None
+
+    def cluster(self, **props):
+        self._cluster = self._cluster or Cluster(self.stack, "C", **{"vpc": self.vpc, **props})
+        return self._cluster
+
+    def group(self, instance_types="c7i.large", id="G", **props):
+        if isinstance(instance_types, str):
+            instance_types = types(*instance_types.split())
+        return self.cluster().add_node_group(
+            id, instance_types=instance_types, **{"intent": Intent("A test"), **props}
+        )
+
+    def parameter(self, name="P", **props):
+        return cdk.CfnParameter(self.stack, name, **props)
+
+    def synth(self):
+        self.app.synth()
+        return self
+
+    def refusal(self):
+        """The violations that stop `app.synth()`, as rule: text."""
+        try:
+            self.app.synth()
+        except RuntimeError as error:
+            self.error = str(error)
+            return {
+                rule: text
+                for rule, (severity, text) in self.findings().items()
+                if severity in ("error", "fatal")
+            }
+        raise AssertionError("app.synth() succeeded")
+
+    def findings(self):
+        """rule: (severity, message and fix), from the CDK's validation report."""
+        return {
+            violation["ruleName"]: (
+                violation.get("customSeverity", violation["severity"]),
+                f"{violation['description']} {violation.get('suggestedFix', '')}",
+            )
+            for violation in violations(self.outdir)
+        }
+
+    def template(self, stack=None):
+        stack = stack or self.stack
+        self.app.synth()
+        return json.loads(Path(cdk.Stage.of(stack).outdir, stack.template_file).read_text())
+
+    def resources(self, kind, stack=None):
+        return {name: r for name, r in self.template(stack)["Resources"].items() if r["Type"] == kind}
+
+    def only(self, kind, stack=None):
+        (resource,) = self.resources(kind, stack).values()
+        return resource
+
+    def properties(self, kind=GROUP, stack=None):
+        return self.only(kind, stack)["Properties"]
+
+    def template_data(self):
+        return self.properties(TEMPLATE)["LaunchTemplateData"]
+
+    def payload(self, stack=None):
+        """The deploy check's payload, with each reference shown as <its target>."""
+        return json.loads(flat(self.properties(CHECK, stack)["Payload"]))
+
+    def statements(self, stack=None):
+        policies = self.resources("AWS::IAM::Policy", stack).values()
+        return [s for policy in policies for s in policy["Properties"]["PolicyDocument"]["Statement"]]
+
+    def actions(self, stage="NodeBootstrapped"):
+        return {a["Name"]: a for a in self.properties()["NodeLifecycleActions"]["Stages"][stage]}
+
+
+def violations(outdir):
+    report = json.loads(Path(outdir, "validation-report.json").read_text())
+    return [violation for plugin in report["pluginReports"] for violation in plugin["violations"]]
+
+
+def flat(value):
+    if isinstance(value, str):
+        return value
+    ((function, argument),) = value.items()
+    if function == "Fn::Join" and isinstance(argument[1], list):
+        return argument[0].join(map(flat, argument[1]))
+    return argument if function == "Fn::Sub" else f"<{json.dumps(argument).replace(chr(34), '')}>"
+
+
+def settings_of(properties, key="SlurmCustomSettings"):
+    items = properties.get("SlurmConfiguration", {}).get(key, [])
+    return {item["ParameterName"]: item["ParameterValue"] for item in items}
