@@ -20,7 +20,6 @@ from typing import Any, NamedTuple
 import botocore.session
 from moto.server import ThreadedMotoServer
 
-from pcs_constructs.lambda_asset import stage_lambda_code
 from pcs_preflight.declaration import NodeGroup, Setting
 from pcs_preflight.declaration.lifecycle import Action
 from pcs_preflight.declaration.payload import payload_document
@@ -68,6 +67,8 @@ class _Calls(logging.Handler):
 def measure() -> list[tuple[str, str, str, bool | None]]:
     """Rows of (work, measured, target, met)."""
     go_offline()
+    from pcs_constructs.lambda_asset import stage_lambda_code  # Starts the CDK, so it comes second.
+
     with tempfile.TemporaryDirectory() as folder, _ec2() as (ec2_url, calls), _bucket() as (url, replies):
         bare, compiled = Path(folder, "bare"), Path(folder, "compiled")
         stage_lambda_code(bare)
