@@ -116,9 +116,7 @@ def _payload(subnet: str, image: str) -> str:
         instance_types=(_INSTANCE_TYPE,),
         records=({"AutoDetect": "nvml"},),
         settings=(Setting("Gres", "gpu:3g.20gb:8,gpu:2g.10gb:8,gpu:1g.5gb:16"),),
-        actions=(
-            Action("NodeBootstrapped", "MIG", "mig.sh", ("3g.20gb,2g.10gb,1g.5gb,1g.5gb",), "EVERY_BOOT"),
-        ),
+        actions=(Action("NodeBootstrapped", "MIG", "mig.sh", ("3g.20gb,2g.10gb,1g.5gb,1g.5gb",), "EVERY_BOOT"),),
         min_instances="2",
         max_instances="2",
         subnet_ids=(subnet,),

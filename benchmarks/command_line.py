@@ -73,9 +73,7 @@ def _many_groups(count: int, folder: Path) -> Path:
     for number in range(len(groups), count):
         group = copy.deepcopy(groups[number % len(groups)])
         group["Properties"]["Name"] += f"-{number}"
-        settings = (
-            group["Properties"].setdefault("SlurmConfiguration", {}).setdefault("SlurmCustomSettings", [])
-        )
+        settings = group["Properties"].setdefault("SlurmConfiguration", {}).setdefault("SlurmCustomSettings", [])
         settings.append({"ParameterName": "MemSpecLimit", "ParameterValue": str(100 + number // len(groups))})
         resources[f"Group{number}"] = group
     path = folder / f"{count}.template.json"

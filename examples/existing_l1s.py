@@ -16,7 +16,7 @@ def existing_stack(app: App) -> Stack:
     vpc = ec2.Vpc(stack, "Vpc", max_azs=1, restrict_default_security_group=False)
     subnet = vpc.private_subnets[0]
     members = ec2.SecurityGroup(stack, "Members", vpc=vpc)
-    members.connections.allow_internally(ec2.Port.all_traffic())
+    members.add_ingress_rule(members, ec2.Port.all_traffic())
     role = iam.Role(
         stack,
         "Role",
@@ -51,16 +51,12 @@ def existing_stack(app: App) -> Stack:
         ),
         slurm_configuration=Group.SlurmConfigurationProperty(
             gres_custom_settings=[{"Name": "gpu", "Type": "l4", "File": "/dev/nvidia[0-3]"}],
-            slurm_custom_settings=[
-                Group.SlurmCustomSettingProperty(parameter_name="Gres", parameter_value="gpu:l4:4")
-            ],
+            slurm_custom_settings=[Group.SlurmCustomSettingProperty(parameter_name="Gres", parameter_value="gpu:l4:4")],
         ),
     )
     group.node.add_dependency(subnet.internet_connectivity_established)
     member = pcs.CfnQueue.ComputeNodeGroupConfigurationProperty(compute_node_group_id=group.attr_id)
-    pcs.CfnQueue(
-        stack, "Queue", name="gpus", cluster_id=cluster.attr_id, compute_node_group_configurations=[member]
-    )
+    pcs.CfnQueue(stack, "Queue", name="gpus", cluster_id=cluster.attr_id, compute_node_group_configurations=[member])
     return stack
 
 

@@ -8,12 +8,8 @@ from pcs_constructs import BootCheck, Cluster, Gpus, Intent, LogType
 
 def build(app: App) -> None:
     stack = Stack(app, "MigInference")
-    zone = CfnParameter(
-        stack, "Zone", type="AWS::EC2::AvailabilityZone::Name", description="One that offers g7e"
-    )
-    cluster = Cluster(
-        stack, "Inference", vpc=ec2.Vpc(stack, "Vpc", availability_zones=[zone.value_as_string])
-    )
+    zone = CfnParameter(stack, "Zone", type="AWS::EC2::AvailabilityZone::Name", description="One that offers g7e")
+    cluster = Cluster(stack, "Inference", vpc=ec2.Vpc(stack, "Vpc", availability_zones=[zone.value_as_string]))
     cluster.add_log_delivery(LogType.SCHEDULER)
     slices = cluster.add_node_group(
         "Slices",

@@ -18,11 +18,12 @@ from .cluster_base import ICluster
 from .endpoints import ensure_endpoints
 from .gates.checked import ClusterLink, check_cluster
 from .gates.options import FROM_CONSTRUCT, HardwareInput, inherit
-from .names import location, replaceable_name
-from .node_access import open_to_itself
+from .names import replaceable_name
+from .node_access import allow_between, open_to_itself
 from .node_network import is_isolated, subnet_ids_of, warn_if_isolated
 from .script import Script
 from .tokens import is_token
+from .tree import location, node_of, stack_of
 
 
 @dataclass(frozen=True)
@@ -121,18 +122,16 @@ class Cluster(ICluster):
             self._is_ipv6 = network_text == NetworkType.IPV6
             self._use_vpc(vpc, vpc_subnets)
             self._reach_pcs(vpc_endpoints)
-            groups = self._open_security_groups(security_groups)
+            rules = self._open_security_groups(security_groups)
 
             # A token's text differs from run to run, so what it stands for is named by its construct path.
             subnets = self._default_subnets.subnets[:1]
             create_only = [
                 *(location(self), size_text, network_text),
                 *(part for s in subnets for part in (location(s), s.subnet_id, _zone_of(s))),
-                *(part for g in groups for part in (location(g), g.security_group_id)),
+                *(part for g in self.connections.security_groups for part in (location(g), g.security_group_id)),
             ]
-            default_name = replaceable_name(
-                id, "cluster", 40, [part for part in create_only if not is_token(part)]
-            )
+            default_name = replaceable_name(id, "cluster", 40, [part for part in create_only if not is_token(part)])
             self.cluster_name = default_name if name is None else name
             resource = pcs.CfnCluster(
                 self,
@@ -158,8 +157,7 @@ class Cluster(ICluster):
                 source = plugin.script._bind(self, most_bytes=1_000_000)
                 plugins = [{"Name": plugin.name, "Type": "STARLARK", "ScriptSource": source}]
                 references.set_newer_property(resource, "SlurmConfiguration.JobSubmitPlugins", plugins)
-            rules = (rule for g in groups for rule in g.node.children if rule is not g.node.default_child)
-            resource.node.add_dependency(*rules)
+            node_of(resource).add_dependency(*rules)
             self.cluster_id, self.cluster_arn = resource.attr_id, resource.attr_arn
             self._link = check_cluster(resource, self._options)
 
@@ -197,15 +195,13 @@ class Cluster(ICluster):
                 raise DeclarationError("cluster_arn and cluster_id are both missing. Give one.")
             if cluster_id is not None:
                 references.require_id("cluster_id", cluster_id)
-            cluster.cluster_arn = cluster_arn or cluster.stack.format_arn(
+            cluster.cluster_arn = cluster_arn or stack_of(cluster).format_arn(
                 service="pcs", resource="cluster", resource_name=cluster_id
             )
             cluster.cluster_id = cluster_id or references.split_arn("cluster_arn", cluster.cluster_arn)[1]
             cluster.slurm_version = None if slurm_version is None else _require_version(slurm_version)
             cluster._options = inherit(FROM_CONSTRUCT, waivers, hardware, strict, deploy_check)
-            cluster._is_ipv6 = (
-                props.choice_text("network_type", network_type, NetworkType) == NetworkType.IPV6
-            )
+            cluster._is_ipv6 = props.choice_text("network_type", network_type, NetworkType) == NetworkType.IPV6
             cluster._use_security_groups(security_groups)
             if vpc is not None:
                 cluster._use_vpc(vpc, vpc_subnets)
@@ -215,11 +211,7 @@ class Cluster(ICluster):
         return cluster
 
     def _reach_pcs(self, vpc_endpoints: bool | None) -> None:
-        if (
-            vpc_endpoints is None
-            and isinstance(self.vpc, ec2.Vpc)
-            and is_isolated(self.vpc, self._default_subnets)
-        ):
+        if vpc_endpoints is None and isinstance(self.vpc, ec2.Vpc) and is_isolated(self.vpc, self._default_subnets):
             vpc_endpoints = True
         self._knows_route_to_pcs = vpc_endpoints is not None
         if vpc_endpoints:
@@ -227,13 +219,11 @@ class Cluster(ICluster):
         elif vpc_endpoints is None:
             warn_if_isolated(self, self.vpc, self._default_subnets)
 
-    def _open_security_groups(self, given: Sequence[ec2.ISecurityGroup]) -> Sequence[ec2.ISecurityGroup]:
+    def _open_security_groups(self, given: Sequence[ec2.ISecurityGroup]) -> Sequence[IConstruct]:
+        """Returns the rules that must exist before the controller does."""
         if given:
             self._use_security_groups(given)
-            self.connections.allow_internally(
-                ec2.Port.all_traffic(), "Slurm and job traffic within the cluster"
-            )
-            return given
+            return allow_between(self, self, ec2.Port.all_traffic(), "Within the PCS cluster", home="servers")
         # The description is create-only, and a new group would replace the cluster: never reword it.
         group = ec2.SecurityGroup(
             self,
@@ -242,9 +232,8 @@ class Cluster(ICluster):
             description="AWS PCS cluster",
             allow_all_ipv6_outbound=self._is_ipv6,
         )
-        open_to_itself(group)
         self._use_security_groups([group])
-        return [group]
+        return open_to_itself(group)
 
 
 def _zone_of(subnet: IConstruct) -> str:

@@ -84,9 +84,7 @@ class ICluster(cdk.Resource):
     def vpc(self) -> ec2.IVpc:
         """The cluster's VPC."""
         if self._vpc is None:
-            raise DeclarationError(
-                "cluster has no vpc. Import it with Cluster.from_cluster_attributes(vpc=...)."
-            )
+            raise DeclarationError("cluster has no vpc. Import it with Cluster.from_cluster_attributes(vpc=...).")
         return self._vpc
 
     def add_login_nodes(
@@ -109,9 +107,7 @@ class ICluster(cdk.Resource):
                 raise DeclarationError(
                     f"add_login_nodes takes no {min(fixed)}: login nodes are static and On-Demand. Use count=."
                 )
-            props.check_has(
-                "allow_ssh_from", allow_ssh_from, "connections", "a peer, such as ec2.Peer.ipv4(...)"
-            )
+            props.check_has("allow_ssh_from", allow_ssh_from, "connections", "a peer, such as ec2.Peer.ipv4(...)")
             size = props.number("count", count, 0)
             if not group_props.get("security_groups") and "launch_template" not in group_props:
                 group_props["security_groups"] = [node_security_group(Construct(self, f"{id}Access"), self)]
@@ -147,9 +143,7 @@ class ICluster(cdk.Resource):
         with props.errors_of(self):
             self._mount_everywhere(lustre_mount(file_system, mount_point, mount_name, dns_name, options))
 
-    def add_log_delivery(
-        self, log_type: LogType, destination: "LogDestination | None" = None
-    ) -> "LogDestination":
+    def add_log_delivery(self, log_type: LogType, destination: "LogDestination | None" = None) -> "LogDestination":
         """Deliver one kind of log, and return where it goes.
 
         :param destination: A log group, a bucket or a Firehose stream; one of each at most. Default: a new log
@@ -158,9 +152,7 @@ class ICluster(cdk.Resource):
         from .log_delivery import deliver_logs
 
         with props.errors_of(self):
-            delivered: LogDestination = deliver_logs(
-                self, props.choice("log_type", log_type, LogType), destination
-            )
+            delivered: LogDestination = deliver_logs(self, props.choice("log_type", log_type, LogType), destination)
         return delivered
 
     def grant(self, grantee: iam.IGrantable, *actions: str) -> iam.Grant:
@@ -170,15 +162,11 @@ class ICluster(cdk.Resource):
     def grant_read(self, grantee: iam.IGrantable) -> iam.Grant:
         """Allow describing the cluster, its groups and its queues, as `pcs-preflight audit` does."""
         actions = ["GetCluster", "GetComputeNodeGroup", "GetQueue", "ListComputeNodeGroups", "ListQueues"]
-        return references.grant(
-            grantee, [f"pcs:{a}" for a in actions], [self.cluster_arn, f"{self.cluster_arn}/*"]
-        )
+        return references.grant(grantee, [f"pcs:{a}" for a in actions], [self.cluster_arn, f"{self.cluster_arn}/*"])
 
     def grant_read_auth_key(self, grantee: iam.IGrantable) -> iam.Grant:
         """Allow reading the Slurm key, which a standalone login node needs. Whoever has it is root to Slurm."""
-        _, partition, _, region, account = (
-            cdk.Fn.select(n, cdk.Fn.split(":", self.cluster_arn)) for n in range(5)
-        )
+        _, partition, _, region, account = (cdk.Fn.select(n, cdk.Fn.split(":", self.cluster_arn)) for n in range(5))
         secret = f"arn:{partition}:secretsmanager:{region}:{account}:secret:pcs!slurm-secret-{self.cluster_id}-??????"
         return references.grant(grantee, ["secretsmanager:GetSecretValue"], [secret])
 
@@ -189,7 +177,7 @@ class ICluster(cdk.Resource):
         self._default_subnets = select_subnets(vpc, selection)
 
     def _use_security_groups(self, groups: Sequence[ec2.ISecurityGroup]) -> None:
-        props.items("security_groups", groups, "security_group_id", "an ec2.ISecurityGroup")
+        groups = props.items("security_groups", groups, "security_group_id", "an ec2.ISecurityGroup")
         self._security_group_ids = [group.security_group_id for group in groups]
         self._connections = ec2.Connections(security_groups=groups, default_port=ec2.Port.tcp(6817))
 

@@ -30,9 +30,7 @@ class NetworkInterface:
             raise props.wrong("NetworkInterface: type", self.type, "'efa', 'efa-only' or 'interface'")
 
 
-def efa_layout(
-    hardware: Sequence[Hardware], wanted: int | Sequence[NetworkInterface] | None
-) -> list[NetworkInterface]:
+def efa_layout(hardware: Sequence[Hardware], wanted: int | Sequence[NetworkInterface] | None) -> list[NetworkInterface]:
     """Follows AWS's PCS templates. A group of several types gets what the smallest of them takes."""
     if isinstance(wanted, list | tuple) and wanted:
         return props.items("efa_interfaces", wanted, NetworkInterface, "a NetworkInterface")
@@ -47,9 +45,7 @@ def efa_layout(
 def _most_interfaces(hardware: Hardware) -> int:
     name = "a token instance type" if is_token(hardware.instance_type) else hardware.instance_type
     if hardware.efa_interfaces is None:
-        raise DeclarationError(
-            f"efa: how many EFA interfaces {name} takes is not known. Give efa_interfaces=."
-        )
+        raise DeclarationError(f"efa: how many EFA interfaces {name} takes is not known. Give efa_interfaces=.")
     if hardware.efa_interfaces == 0:
         raise DeclarationError(
             f"efa: {name} has no EFA. Drop efa=True, or choose a type with it, such as hpc7a.96xlarge."

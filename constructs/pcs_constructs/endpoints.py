@@ -2,16 +2,16 @@
 
 import json
 
-import aws_cdk as cdk
 from aws_cdk import aws_ec2 as ec2
 from constructs import Construct, IConstruct
 
 from .references import acknowledge
+from .tree import stack_of
 
 
 def ensure_endpoints(scope: Construct, vpc: ec2.IVpc, selected: ec2.SelectedSubnets) -> list[IConstruct]:
     """Reuses those that this app gave the VPC: a second one with private DNS would fail to deploy."""
-    stack = cdk.Stack.of(scope)
+    stack = stack_of(scope)
     existing = {
         json.dumps(stack.resolve(endpoint.service_name)): endpoint
         for endpoint in vpc.node.find_all()
@@ -21,12 +21,8 @@ def ensure_endpoints(scope: Construct, vpc: ec2.IVpc, selected: ec2.SelectedSubn
     def find(service: str) -> IConstruct | None:
         return next((endpoint for name, endpoint in existing.items() if f'.{service}"' in name), None)
 
-    endpoints = [
-        find("s3") or vpc.add_gateway_endpoint("PcsS3Endpoint", service=ec2.GatewayVpcEndpointAwsService.S3)
-    ]
-    one_per_zone = list({subnet.availability_zone: subnet for subnet in reversed(selected.subnets)}.values())[
-        ::-1
-    ]
+    endpoints = [find("s3") or vpc.add_gateway_endpoint("PcsS3Endpoint", service=ec2.GatewayVpcEndpointAwsService.S3)]
+    one_per_zone = list({subnet.availability_zone: subnet for subnet in reversed(selected.subnets)}.values())[::-1]
     for service in ("pcs", "ssm", "ssmmessages"):
         endpoint = find(service)
         if endpoint is None:

@@ -16,13 +16,9 @@ def health_checks(
 ) -> Any:
     props.check_flags(health_monitoring=monitoring)
     if repair is not None and not monitoring:
-        raise DeclarationError(
-            "health_repair_action applies only with health_monitoring=True. Add that, or drop it."
-        )
+        raise DeclarationError("health_repair_action applies only with health_monitoring=True. Add that, or drop it.")
     if deep_repair is not None and deep in (None, DeepHealthCheck.NONE):
-        raise DeclarationError(
-            "deep_health_repair_action applies only with a deep_health_check. Add one, or drop it."
-        )
+        raise DeclarationError("deep_health_repair_action applies only with a deep_health_check. Add one, or drop it.")
     on_start = props.present(
         Profile=props.choice_text("deep_health_check", deep, DeepHealthCheck),
         RepairAction=props.choice_text("deep_health_repair_action", deep_repair, RepairAction),

@@ -10,19 +10,15 @@ from pcs_preflight import DeclarationError, Hardware
 from pcs_preflight.hardware.catalog import catalog_hardware, family_sizes
 
 from . import props
-from .references import child
 from .tokens import is_token
+from .tree import child, stack_of
 
 PCS_READY_PARAMETER = "/aws/service/pcs/ami/dlami-base-ubuntu2404/{architecture}/latest/ami-id"
 
 
 def given_ami(scope: Construct, ami_id: str | None, machine_image: ec2.IMachineImage | None) -> str | None:
-    props.check_has(
-        "machine_image", machine_image, "get_image", "an ec2.IMachineImage; an ID goes in ami_id="
-    )
-    if ami_id is not None and not (
-        isinstance(ami_id, str) and (is_token(ami_id) or ami_id.startswith("ami-"))
-    ):
+    props.check_has("machine_image", machine_image, "get_image", "an ec2.IMachineImage; an ID goes in ami_id=")
+    if ami_id is not None and not (isinstance(ami_id, str) and (is_token(ami_id) or ami_id.startswith("ami-"))):
         raise props.wrong("ami_id", ami_id, "an ID such as ami-0123456789abcdef0")
     if ami_id and machine_image:
         raise DeclarationError("ami_id and machine_image both choose the AMI. Keep one.")
@@ -56,7 +52,7 @@ def pcs_ready_ami(scope: Construct, hardware: Hardware, architecture: ec2.Instan
         )
 
     return child(
-        cdk.Stack.of(scope), "PcsReadyAmiArm64" if name == "arm64" else "PcsReadyAmiX86", parameter
+        stack_of(scope), "PcsReadyAmiArm64" if name == "arm64" else "PcsReadyAmiX86", parameter
     ).value_as_string
 
 

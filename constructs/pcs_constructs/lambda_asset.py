@@ -7,7 +7,8 @@ import pcs_preflight
 import pcs_validator
 
 HANDLER = "pcs_validator.handler.handler"
-_LEFT_OUT = {"__pycache__", "cli", "record", "__main__.py"}
+# Templates and typed props are read at synth; the Lambda is sent the result.
+_LEFT_OUT = {"__pycache__", "cli", "record", "__main__.py", "template.py", "intrinsics.py", "overrides.py", "render.py"}
 _SUFFIXES = (".py", ".csv", ".json", ".md")  # The data's README carries its credit and licence.
 
 

@@ -12,14 +12,15 @@ from pcs_preflight import DeclarationError
 
 from . import props
 from .purchase import Purchase
-from .references import child
 from .tokens import lazy, lazy_text, target_of
+from .tree import child, stack_of
 from .user_data import UserDataPart, render_mime
 
 if TYPE_CHECKING:
     from aws_cdk import aws_kms as kms
 
 PCS_READY_ROOT_DEVICE = "/dev/sda1"
+_PCS_SERVICE_ROLE = "aws-service-role/pcs.amazonaws.com/AWSServiceRoleForPCS"
 
 
 def root_volume(
@@ -52,7 +53,7 @@ def root_volume(
 
 def _let_pcs_use(key: "kms.IKey", scope: Construct, marker: Construct) -> Construct:
     """Named in a condition, not as a principal: in a fresh account the role exists only once a cluster does."""
-    role = f"arn:{cdk.Aws.PARTITION}:iam::{cdk.Stack.of(scope).account}:role/aws-service-role/pcs.amazonaws.com/AWSServiceRoleForPCS"
+    role = f"arn:{cdk.Aws.PARTITION}:iam::{stack_of(scope).account}:role/{_PCS_SERVICE_ROLE}"
     only_pcs: dict[str, Any] = {"ArnEquals": {"aws:PrincipalArn": role}}
     for actions, conditions in (
         (
@@ -77,9 +78,7 @@ def _let_pcs_use(key: "kms.IKey", scope: Construct, marker: Construct) -> Constr
 def reservation(purchase: Purchase, instance_types: Sequence[str]) -> dict[str, Any]:
     is_block = purchase.option == "CAPACITY_BLOCK"
     if is_block and len(instance_types) > 1:
-        raise DeclarationError(
-            "instance_types has several types, and a Capacity Block has one. Keep the block's."
-        )
+        raise DeclarationError("instance_types has several types, and a Capacity Block has one. Keep the block's.")
     target = props.present(
         capacityReservationId=purchase.reservation_id,
         capacityReservationResourceGroupArn=purchase.resource_group_arn,
@@ -105,9 +104,7 @@ def make_template(
         pairs = [{"key": key, "value": value} for key, value in sorted(tags().items())]
         return [{"resourceType": kind, "tags": pairs} for kind in ("instance", "volume")] if pairs else None
 
-    parts = props.items(
-        "user_data", user_data, UserDataPart, "a UserDataPart, such as UserDataPart.shell(...)"
-    )
+    parts = props.items("user_data", user_data, UserDataPart, "a UserDataPart, such as UserDataPart.shell(...)")
     if parts:
         render_mime(parts)  # Fails now if it is too long; commands may still be added to an ec2.UserData.
     return ec2.CfnLaunchTemplate(
@@ -147,7 +144,7 @@ class OwnTemplate:
             )
         self.template_id = template_id
         resource = target_of(template_id)
-        self._stack = cdk.Stack.of(resource) if isinstance(resource, ec2.CfnLaunchTemplate) else None
+        self._stack = stack_of(resource) if isinstance(resource, ec2.CfnLaunchTemplate) else None
         self._data = resource._cfn_properties.get("launchTemplateData") if self._stack else None
 
     def lacks(self, *keys: str) -> bool:

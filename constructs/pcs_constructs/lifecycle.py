@@ -62,19 +62,11 @@ class LifecycleAction:
 
     def __post_init__(self) -> None:
         name = self.name
-        if not isinstance(name, str) or not (
-            is_token(name) or re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9 _-]{0,63}", name)
-        ):
-            raise props.wrong(
-                "LifecycleAction: name", name, "1 to 64 letters, digits, spaces, _ and -, without dots"
-            )
+        if not isinstance(name, str) or not (is_token(name) or re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9 _-]{0,63}", name)):
+            raise props.wrong("LifecycleAction: name", name, "1 to 64 letters, digits, spaces, _ and -, without dots")
         if not isinstance(self.script, Script):
-            raise props.wrong(
-                f"LifecycleAction {name}: script", self.script, "a Script, such as Script.from_file(...)"
-            )
-        arguments = props.items(
-            f"LifecycleAction {name}: arguments", self.arguments, (str, int, float), "text"
-        )
+            raise props.wrong(f"LifecycleAction {name}: script", self.script, "a Script, such as Script.from_file(...)")
+        arguments = props.items(f"LifecycleAction {name}: arguments", self.arguments, (str, int, float), "text")
         if len(arguments) > _MOST_ARGUMENTS or any(len(str(a)) > 256 and not is_token(a) for a in arguments):
             raise DeclarationError(
                 f"LifecycleAction {name}: arguments takes at most {_MOST_ARGUMENTS} items of 256 characters. "
@@ -92,14 +84,10 @@ class Lifecycle:
         self._scope, self._allow, self._caching = scope, allow, caching
         self._scripts: list[tuple[bool, str, dict[str, Any]]] = []
 
-    def add(
-        self, action: LifecycleAction, *, last: bool = False, arguments: Sequence[str] | None = None
-    ) -> None:
+    def add(self, action: LifecycleAction, *, last: bool = False, arguments: Sequence[str] | None = None) -> None:
         """`last` keeps it behind actions that are added later. `arguments` may be a lazy list."""
         if any(script["name"] == action.name for _, _, script in self._scripts):
-            raise DeclarationError(
-                f"lifecycle_actions has two called {action.name!r}. Give each its own name."
-            )
+            raise DeclarationError(f"lifecycle_actions has two called {action.name!r}. Give each its own name.")
         if sum(stage == action.stage for _, stage, _ in self._scripts) == _MOST_PER_STAGE:
             raise DeclarationError(
                 f"lifecycle_actions has more than {_MOST_PER_STAGE} at {action.stage}, counting mounts, MIG and "

@@ -12,7 +12,7 @@ from pcs_preflight.declaration.values import release_of
 
 from . import props
 from .choices import LogType
-from .references import child
+from .tree import child, node_of, stack_of
 
 if TYPE_CHECKING:
     from .cluster_base import ICluster
@@ -22,9 +22,7 @@ def deliver_logs(cluster: "ICluster", log_type: LogType, destination: Any) -> An
     """Returns the destination. Names hold the cluster's ID, so that a replaced cluster gets new ones."""
     release = release_of(cluster.slurm_version.version if cluster.slurm_version else None)
     if log_type is LogType.AUDIT and release and release < (25, 11):
-        raise DeclarationError(
-            "log_type AUDIT needs Slurm 25.11. Upgrade slurm_version, or deliver SCHEDULER logs."
-        )
+        raise DeclarationError("log_type AUDIT needs Slurm 25.11. Upgrade slurm_version, or deliver SCHEDULER logs.")
     slug = log_type.name.lower().replace("_", "-")
     scope = child(cluster, f"{log_type.name.title().replace('_', '')}Logs", Construct)
     if destination is None:
@@ -43,10 +41,8 @@ def deliver_logs(cluster: "ICluster", log_type: LogType, destination: Any) -> An
     if member is None:
         raise props.wrong("destination", destination, "a log group, a bucket or a Firehose delivery stream")
     kind = kinds[member]
-    if scope.node.try_find_child(f"To{kind}"):
-        raise DeclarationError(
-            f"destination: {log_type.name} logs already go to {kind}, and each kind takes one."
-        )
+    if node_of(scope).try_find_child(f"To{kind}"):
+        raise DeclarationError(f"destination: {log_type.name} logs already go to {kind}, and each kind takes one.")
 
     source = child(
         scope,
@@ -68,8 +64,8 @@ def deliver_logs(cluster: "ICluster", log_type: LogType, destination: Any) -> An
     delivery = logs.CfnDelivery(
         scope, f"Delivery{kind}", delivery_source_name=source.ref, delivery_destination_arn=target.attr_arn
     )
-    if kind == "S3" and (policy := _let_logs_write(destination, cluster.stack)):
-        delivery.node.add_dependency(policy)
+    if kind == "S3" and (policy := _let_logs_write(destination, stack_of(cluster))):
+        node_of(delivery).add_dependency(policy)
     elif kind == "Firehose":
         cdk.Tags.of(destination).add("LogDeliveryEnabled", "true")
     return destination
@@ -87,7 +83,5 @@ def _let_logs_write(bucket: Any, stack: cdk.Stack) -> Any:
         )
     objects = bucket.arn_for_objects(f"AWSLogs/{stack.account}/*")
     return bucket.add_to_resource_policy(
-        iam.PolicyStatement(
-            principals=[service], actions=["s3:PutObject"], resources=[objects], conditions=conditions
-        )
+        iam.PolicyStatement(principals=[service], actions=["s3:PutObject"], resources=[objects], conditions=conditions)
     ).policy_dependable

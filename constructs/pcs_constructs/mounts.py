@@ -32,9 +32,7 @@ class Mount(NamedTuple):
 
 
 def _action(script: str, mount_point: str, arguments: list[str], options: str | None) -> LifecycleAction:
-    if not isinstance(mount_point, str) or not (
-        is_token(mount_point) or re.fullmatch(r"(/[\w.+@-]+)+", mount_point)
-    ):
+    if not isinstance(mount_point, str) or not (is_token(mount_point) or re.fullmatch(r"(/[\w.+@-]+)+", mount_point)):
         raise props.wrong("mount_point", mount_point, "an absolute path without spaces, such as /shared")
     if options is not None and not (isinstance(options, str) and re.fullmatch(r"\S+", options)):
         raise props.wrong("options", options, "mount options separated by commas alone")
@@ -43,17 +41,13 @@ def _action(script: str, mount_point: str, arguments: list[str], options: str | 
         label = f"/{digest([label])}"
     return LifecycleAction(
         script + label.replace("/", "-"),
-        Script.from_url(
-            f"s3://aws-pcs-repo-{cdk.Aws.REGION}/aws-pcs-node-lifecycle-scripts/{script}-v1.0.0.sh"
-        ),
+        Script.from_url(f"s3://aws-pcs-repo-{cdk.Aws.REGION}/aws-pcs-node-lifecycle-scripts/{script}-v1.0.0.sh"),
         arguments=[*arguments, "--mount-point", mount_point, *(["--options", options] if options else [])],
         execution_policy=ExecutionPolicy.EVERY_BOOT,
     )
 
 
-def efs_mount(
-    file_system: "efs.IFileSystem", mount_point: str, read_only: bool, options: str | None
-) -> Mount:
+def efs_mount(file_system: "efs.IFileSystem", mount_point: str, read_only: bool, options: str | None) -> Mount:
     if not hasattr(file_system, "mount_targets_available"):
         raise props.wrong("file_system", file_system, "an efs.IFileSystem")
     props.check_flags(read_only=read_only)
@@ -84,9 +78,7 @@ def lustre_mount(
         raise DeclarationError("mount_lustre: an imported file system needs mount_name= and dns_name=.")
     return Mount(
         mount_point,
-        _action(
-            "mount-fsx-lustre", mount_point, ["--fsx-dns-name", dns_name, "--mount-name", mount_name], options
-        ),
+        _action("mount-fsx-lustre", mount_point, ["--fsx-dns-name", dns_name, "--mount-name", mount_name], options),
         file_system,
         [ec2.Port.tcp(988), ec2.Port.tcp_range(1018, 1023)],
         server_connects_back=True,

@@ -4,20 +4,9 @@ import hashlib
 import re
 from collections.abc import Iterable
 
-import aws_cdk as cdk
-from constructs import IConstruct
-
 
 def digest(parts: Iterable[object], length: int = 6) -> str:
     return hashlib.sha256("\n".join(map(str, parts)).encode()).hexdigest()[:length]
-
-
-def location(construct: IConstruct) -> str:
-    """The stack's name and the path inside it, which outlast a move into a stage as logical IDs do."""
-    stack = cdk.Stack.of(construct)
-    while stack.nested_stack_parent:
-        stack = stack.nested_stack_parent
-    return stack.stack_name + construct.node.path.removeprefix(stack.node.path)
 
 
 def _slug(construct_id: str, kind: str) -> str:

@@ -1,18 +1,19 @@
 """The role, instance profile and security group that nodes run with."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from itertools import product
+from typing import TYPE_CHECKING, Literal
 
-import aws_cdk as cdk
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
-from constructs import Construct, IDependable
+from constructs import Construct, IConstruct, IDependable
 
 from pcs_preflight import DeclarationError
 
-from .names import digest, location
-from .references import acknowledge, child
+from .names import digest
+from .references import acknowledge
 from .tokens import is_token
+from .tree import child, in_same_stack, location, node_of, stack_of
 
 if TYPE_CHECKING:
     from .cluster_base import ICluster
@@ -26,8 +27,8 @@ _MANAGED_POLICIES = {
 
 def shared_scope(group: Construct, cluster: "ICluster") -> Construct:
     """Holds what the cluster's groups in one stack share, which keeps 100 groups within 500 resources."""
-    stack = cdk.Stack.of(group)
-    if stack is cluster.stack:
+    stack = stack_of(group)
+    if in_same_stack(group, cluster):
         return child(cluster, "SharedByNodes", Construct)
     return child(stack, f"PcsSharedByNodes{digest([location(cluster)])}", Construct)
 
@@ -37,13 +38,13 @@ class NodeIdentity(Construct):
         super().__init__(scope, id)
         self._allowed: set[tuple[str, ...]] = set()
         self._policy: iam.Policy | None = None
+        self._grants = Construct(self, "Grants")
         self.role = role or self._make_role()
         if role:
             _require_pcs_name(role)
             self.allow(["pcs:RegisterComputeNodeGroupInstance"], cluster.cluster_arn)
         profile = iam.CfnInstanceProfile(self, "InstanceProfile", path=_PATH, roles=[self.role.role_name])
         self.profile_arn = profile.attr_arn
-        self._grants = Construct(self, "Grants")
         self.permissions: list[IDependable] = [self.role, self._grants]
 
     def _make_role(self) -> iam.IRole:
@@ -52,9 +53,7 @@ class NodeIdentity(Construct):
             "Role",
             assumed_by=iam.ServicePrincipal("ec2.amazonaws.com"),
             path=_PATH,
-            managed_policies=[
-                iam.ManagedPolicy.from_aws_managed_policy_name(name) for name in _MANAGED_POLICIES
-            ],
+            managed_policies=[iam.ManagedPolicy.from_aws_managed_policy_name(name) for name in _MANAGED_POLICIES],
         )
         for name, reason in _MANAGED_POLICIES.items():
             acknowledge(
@@ -70,9 +69,7 @@ class NodeIdentity(Construct):
             return
         self._allowed.add((resource, *actions))
         if self._policy is None:
-            self._policy = iam.Policy(
-                self._grants, "Policy", policy_name=f"PcsNodes{digest([location(self)], 12)}"
-            )
+            self._policy = iam.Policy(self._grants, "Policy", policy_name=f"PcsNodes{digest([location(self)], 12)}")
             self.role.attach_inline_policy(self._policy)
         self._policy.add_statements(iam.PolicyStatement(actions=actions, resources=[resource]))
 
@@ -80,7 +77,8 @@ class NodeIdentity(Construct):
 def _require_pcs_name(role: iam.IRole) -> None:
     resource = role.node.default_child
     if isinstance(resource, iam.CfnRole):
-        path_and_name = f"{resource.path or '/'}{resource.role_name or ''}"
+        name = stack_of(role).resolve(resource.role_name or "") or ""
+        path_and_name = f"{resource.path or '/'}{name if isinstance(name, str) else resource.role_name}"
     else:
         _, found, path_and_name = role.role_arn.partition(":role")
         if not found:
@@ -137,3 +135,23 @@ def open_to_itself(group: ec2.SecurityGroup) -> Sequence[Construct]:
             ),
         ),
     ]
+
+
+def allow_between(
+    clients: ec2.IConnectable,
+    servers: ec2.IConnectable,
+    port: ec2.Port,
+    description: str,
+    *,
+    home: Literal["clients", "servers"],
+) -> list[IConstruct]:
+    """Opens a port and returns the groups' rules. Across stacks they land in `home`'s, and cause no cycle.
+
+    `Connections.allow_to` would do, but it warns about every group that already allows all outbound traffic.
+    """
+    sources, targets = clients.connections.security_groups, servers.connections.security_groups
+    for source, target in product(sources, targets):
+        target.add_ingress_rule(source, port, description, home == "clients")
+        if not source.allow_all_outbound:
+            source.add_egress_rule(target, port, description, home == "servers")
+    return [rule for group in (*sources, *targets) for rule in group.node.children if node_of(rule).id != "Resource"]

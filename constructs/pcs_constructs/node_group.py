@@ -23,12 +23,13 @@ from .gates.options import HardwareInput, inherit
 from .health import health_checks
 from .lifecycle import Lifecycle, LifecycleAction
 from .mounts import Mount, efs_mount, lustre_mount
-from .names import location, replaceable_name
+from .names import replaceable_name
 from .node_access import NodeIdentity, shared_scope
 from .node_network import NodeNetwork
 from .node_override import NodeOverride, instance_type_names
 from .purchase import Purchase
 from .tokens import is_token
+from .tree import child, location, node_of, stack_of
 from .user_data import UserDataPart
 
 if TYPE_CHECKING:
@@ -180,15 +181,11 @@ class ComputeNodeGroup(IComputeNodeGroup):
                 "an ec2.IPlacementGroup or False",
             )
             purchase = purchase or Purchase.on_demand()
-            interfaces = (
-                efa_layout(override.hardware, efa_interfaces) if efa or efa_interfaces is not None else []
-            )
+            interfaces = efa_layout(override.hardware, efa_interfaces) if efa or efa_interfaces is not None else []
             in_one_zone = bool(interfaces or purchase.reservation_id or placement_group)
-            network = NodeNetwork(
-                self, cluster, vpc_subnets, security_groups, interfaces, in_one_zone=in_one_zone
-            )
+            network = NodeNetwork(self, cluster, vpc_subnets, security_groups, interfaces, in_one_zone=in_one_zone)
             self._network = network
-            self._identity = references.child(
+            self._identity = child(
                 self if role else shared_scope(self, cluster),
                 "Identity",
                 lambda parent, identity_id: NodeIdentity(parent, identity_id, cluster, role),
@@ -257,13 +254,11 @@ class ComputeNodeGroup(IComputeNodeGroup):
                 custom_launch_template=props.present(templateId=template_id, version=template_version),
                 purchase_option=purchase.option,
                 spot_options=props.present(allocationStrategy=purchase.spot_strategy),
-                slurm_configuration=override.slurm_configuration(
-                    props.scale_down_seconds(scale_down_idle_time)
-                ),
+                slurm_configuration=override.slurm_configuration(props.scale_down_seconds(scale_down_idle_time)),
             )
             for path, value in (props.present(**newer) or {}).items():
                 references.set_newer_property(self._resource, path, value)
-            self._resource.node.add_dependency(*self._identity.permissions, *network.needs)
+            node_of(self._resource).add_dependency(*self._identity.permissions, *network.needs)
             self.compute_node_group_id = self._resource.attr_id
             self.compute_node_group_arn = self._resource.attr_arn
             self._cluster_arn = cluster.cluster_arn
@@ -275,16 +270,12 @@ class ComputeNodeGroup(IComputeNodeGroup):
             self._lifecycle = Lifecycle(self, self._identity.allow, caching)
             override.add_actions(self._lifecycle, self._checked, boot_check)
             cluster._join(self)
-            for action in props.items(
-                "lifecycle_actions", lifecycle_actions, LifecycleAction, "a LifecycleAction"
-            ):
+            for action in props.items("lifecycle_actions", lifecycle_actions, LifecycleAction, "a LifecycleAction"):
                 self._lifecycle.add(action)
             self._resource.node_lifecycle_actions = self._lifecycle.render()
 
     @staticmethod
-    def from_compute_node_group_arn(
-        scope: Construct, id: str, compute_node_group_arn: str
-    ) -> IComputeNodeGroup:
+    def from_compute_node_group_arn(scope: Construct, id: str, compute_node_group_arn: str) -> IComputeNodeGroup:
         """A group that exists already, to put in a queue or grant access to."""
         group = IComputeNodeGroup(scope, id)
         with props.errors_of(group):
@@ -302,9 +293,7 @@ class ComputeNodeGroup(IComputeNodeGroup):
         group = IComputeNodeGroup(scope, id)
         with props.errors_of(group):
             group._cluster_arn = require_cluster(cluster).cluster_arn
-            group.compute_node_group_id = references.require_id(
-                "compute_node_group_id", compute_node_group_id
-            )
+            group.compute_node_group_id = references.require_id("compute_node_group_id", compute_node_group_id)
             group.compute_node_group_arn = f"{group._cluster_arn}/computenodegroup/{compute_node_group_id}"
         return group
 
@@ -363,15 +352,13 @@ class ComputeNodeGroup(IComputeNodeGroup):
 
     def _mount(self, mount: Mount) -> None:
         if mount.mount_point in self._mount_points:
-            raise DeclarationError(
-                f"mount_point {mount.mount_point} is taken on {self.node.id}. Choose another."
-            )
+            raise DeclarationError(f"mount_point {mount.mount_point} is taken on {node_of(self).id}. Choose another.")
         self._mount_points.add(mount.mount_point)
-        self._network.connect(mount)
+        node_of(self._resource).add_dependency(*self._network.connect(mount))
         if mount.permissions:
             self._identity.allow(*mount.permissions)
         if mount.ready:
-            self._resource.node.add_dependency(mount.ready)
+            node_of(self._resource).add_dependency(mount.ready)
         self.add_lifecycle_action(mount.action)
 
     def _choose_name(self, name: str | None, types: Sequence[str]) -> str:
@@ -381,15 +368,11 @@ class ComputeNodeGroup(IComputeNodeGroup):
                 "name is required with a token instance type. Change it whenever the type changes, or the "
                 "replacement collides with the old group."
             )
-        return (
-            name
-            if name is not None
-            else replaceable_name(self.node.id, "nodes", 25, [location(self), *types])
-        )
+        return name if name is not None else replaceable_name(node_of(self).id, "nodes", 25, [location(self), *types])
 
     def _instance_tags(self) -> dict[str, str]:
         """PCS does not say that a group's tags reach its instances, so the launch template carries them."""
-        tags = {**self.stack.tags.tag_values(), **self._resource.cdk_tag_manager.tag_values()}
+        tags = {**stack_of(self).tags.tag_values(), **self._resource.cdk_tag_manager.tag_values()}
         return {key: value for key, value in tags.items() if key != VERSION_TAG}
 
 
@@ -405,6 +388,4 @@ def require_cluster(cluster: "ICluster") -> "ICluster":
 
 def _refuse_beside_template(**given: object) -> None:
     if names := [name for name, value in given.items() if value]:
-        raise DeclarationError(
-            f"{', '.join(names)} cannot be added to your own launch_template. Set it there instead."
-        )
+        raise DeclarationError(f"{', '.join(names)} cannot be added to your own launch_template. Set it there instead.")

@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import aws_cdk as cdk
 from aws_cdk import aws_ec2 as ec2
-from constructs import Construct, IDependable
+from constructs import Construct, IConstruct, IDependable
 
 from pcs_preflight import DeclarationError, Hardware
 
 from . import props
 from .efa import NetworkInterface
 from .mounts import Mount
-from .node_access import node_security_group, open_to_itself, shared_scope
+from .node_access import allow_between, node_security_group, open_to_itself, shared_scope
+from .tree import in_same_stack
 
 if TYPE_CHECKING:
     from .cluster_base import ICluster
@@ -69,7 +70,6 @@ class NodeNetwork:
             self.needs += open_to_itself(shared) if interfaces else []
             attached.append(shared)
         self.connections = ec2.Connections(security_groups=own or attached)
-        self.needs += attached
         ids = [*cluster._security_group_ids, *(member.security_group_id for member in attached)]
         self.security_group_ids = list(dict.fromkeys(ids))
 
@@ -78,11 +78,7 @@ class NodeNetwork:
     ) -> dict[str, Any]:
         """The launch template's network part. `placement` is `None` for the default."""
         name = placement.placement_group_name if placement else None
-        if (
-            placement is None
-            and self._interfaces
-            and all(entry.cluster_placement is not False for entry in hardware)
-        ):
+        if placement is None and self._interfaces and all(entry.cluster_placement is not False for entry in hardware):
             name = ec2.CfnPlacementGroup(self._group, "PlacementGroup", strategy="cluster").ref
         interfaces = [
             {
@@ -109,12 +105,14 @@ class NodeNetwork:
         except (AttributeError, RuntimeError):
             self.connections = self._cluster.connections
 
-    def connect(self, mount: Mount) -> None:
-        """Called from the nodes' side, so that the rules land in their stack and cause no cycle."""
+    def connect(self, mount: Mount) -> list[IConstruct]:
+        """Returns the rules that must exist before a node mounts it."""
+        nodes, server, rules = self.connections, mount.file_system, []
         for port in mount.ports:
-            self.connections.allow_to(mount.file_system, port, "From AWS PCS nodes")
+            rules += allow_between(nodes, server, port, "From AWS PCS nodes", home="clients")
             if mount.server_connects_back:
-                self.connections.allow_from(mount.file_system, port, "From the file system")
+                rules += allow_between(server, nodes, port, "From the file system", home="servers")
+        return [rule for rule in rules if in_same_stack(rule, self._group)]
 
 
 def is_isolated(vpc: ec2.IVpc, selected: ec2.SelectedSubnets) -> bool:

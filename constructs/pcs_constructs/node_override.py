@@ -23,9 +23,7 @@ from .tokens import as_text, is_token, lazy
 
 
 def instance_type_names(instance_types: Sequence[ec2.InstanceType]) -> list[str]:
-    given = props.items(
-        "instance_types", instance_types, ec2.InstanceType, 'an ec2.InstanceType("c7i.large")'
-    )
+    given = props.items("instance_types", instance_types, ec2.InstanceType, 'an ec2.InstanceType("c7i.large")')
     names = [instance_type.to_string() for instance_type in given]
     if not names or len(set(names)) < len(names):
         raise props.wrong("instance_types", names, "at least one type, and each only once")
@@ -69,9 +67,7 @@ class NodeOverride:
                 number_text=as_text,
             )
         except DeclarationError as error:
-            unlisted = [
-                h.instance_type for h in self.hardware if not h.known() and not is_token(h.instance_type)
-            ]
+            unlisted = [h.instance_type for h in self.hardware if not h.known() and not is_token(h.instance_type)]
             advice = did_you_mean(unlisted[0], catalog_types()) if unlisted else ""
             raise DeclarationError(f"{error} {advice}".strip()) from None
 
@@ -86,9 +82,7 @@ class NodeOverride:
         every_boot = ExecutionPolicy.EVERY_BOOT
         if plan := self._override.mig_plan:
             lifecycle.add(
-                LifecycleAction(
-                    "partition-mig", _mig_script(), arguments=plan.arguments(), execution_policy=every_boot
-                )
+                LifecycleAction("partition-mig", _mig_script(), arguments=plan.arguments(), execution_policy=every_boot)
             )
         overrides = self._override.records or self._override.settings.keys() & set(OVERRIDE_SETTINGS)
         default = BootCheck.REPORT if overrides else BootCheck.OFF
@@ -98,12 +92,8 @@ class NodeOverride:
         fails = mode is BootCheck.FAIL
 
         def arguments() -> list[str]:
-            return node_scripts.boot_gate_arguments(
-                checked.declaration, override_version=checked.version, fail=fails
-            )
+            return node_scripts.boot_gate_arguments(checked.declaration, override_version=checked.version, fail=fails)
 
         on_error = OnError.TERMINATE if fails else OnError.CONTINUE
-        action = LifecycleAction(
-            "check-hardware", _boot_gate_script(), on_error=on_error, execution_policy=every_boot
-        )
+        action = LifecycleAction("check-hardware", _boot_gate_script(), on_error=on_error, execution_policy=every_boot)
         lifecycle.add(action, last=True, arguments=cdk.Token.as_list(lazy(arguments)))

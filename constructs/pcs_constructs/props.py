@@ -12,6 +12,7 @@ from pcs_preflight import DeclarationError
 from pcs_preflight.wording import shown
 
 from .tokens import as_text, is_token
+from .tree import path_of
 
 T = TypeVar("T")
 E = TypeVar("E", bound=Enum)
@@ -25,9 +26,9 @@ def errors_of(scope: Construct) -> Iterator[None]:
     try:
         yield
     except DeclarationError as error:
-        if str(error).startswith(f"[{scope.node.path}"):
+        if str(error).startswith(f"[{path_of(scope)}"):
             raise
-        raise DeclarationError(f"[{scope.node.path}] {error}") from None
+        raise DeclarationError(f"[{path_of(scope)}] {error}") from None
 
 
 def wrong(prop: str, value: object, expected: str) -> DeclarationError:

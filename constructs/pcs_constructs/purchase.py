@@ -65,8 +65,6 @@ class Purchase:
 
 
 def _reservation(reservation_id: str) -> str:
-    if not isinstance(reservation_id, str) or not (
-        is_token(reservation_id) or reservation_id.startswith("cr-")
-    ):
+    if not isinstance(reservation_id, str) or not (is_token(reservation_id) or reservation_id.startswith("cr-")):
         raise props.wrong("Purchase: reservation_id", reservation_id, "an ID such as cr-0123456789abcdef0")
     return reservation_id

@@ -19,6 +19,7 @@ from .gates.options import inherit
 from .names import queue_name
 from .node_group import ComputeNodeGroup, IComputeNodeGroup, require_cluster
 from .tokens import as_text
+from .tree import path_of
 
 if TYPE_CHECKING:
     from .cluster_base import ICluster
@@ -96,9 +97,7 @@ class Queue(IQueue):
             props.check_flags(default=default)
             longest, usual = _minutes("max_time", max_time), _minutes("default_time", default_time)
             if isinstance(longest, int) and isinstance(usual, int) and 0 < longest < usual:
-                raise DeclarationError(
-                    f"default_time is {usual} minutes, above max_time's {longest}. Lower it."
-                )
+                raise DeclarationError(f"default_time is {usual} minutes, above max_time's {longest}. Lower it.")
             for kind, allowed, denied in (
                 ("accounts", allow_accounts, deny_accounts),
                 ("qos", allow_qos, deny_qos),
@@ -109,9 +108,7 @@ class Queue(IQueue):
                 Default=default,
                 MaxTime=longest,
                 DefaultTime=usual,
-                PriorityTier=None
-                if priority_tier is None
-                else props.number("priority_tier", priority_tier, 0, 65533),
+                PriorityTier=None if priority_tier is None else props.number("priority_tier", priority_tier, 0, 65533),
                 AllowAccounts=_joined("allow_accounts", allow_accounts),
                 DenyAccounts=_joined("deny_accounts", deny_accounts),
                 AllowQos=_joined("allow_qos", allow_qos),
@@ -122,9 +119,7 @@ class Queue(IQueue):
             settings = props.setting_texts("slurm_settings", typed)
             raw = props.setting_texts("slurm_settings", slurm_settings)
             if twice := [setting for setting in settings if setting.lower() in map(str.lower, raw)]:
-                raise DeclarationError(
-                    f"slurm_settings gives {twice[0]}, which its own prop sets too. Keep one."
-                )
+                raise DeclarationError(f"slurm_settings gives {twice[0]}, which its own prop sets too. Keep one.")
 
             self.queue_name = queue_name(id) if name is None else name
             self._resource = pcs.CfnQueue(
@@ -138,9 +133,7 @@ class Queue(IQueue):
             self._cluster_arn = cluster.cluster_arn
             self._groups: list[IComputeNodeGroup] = []
             options = inherit(cluster._options, waivers)
-            check_queue(
-                self._resource, options, cluster._link, lambda: [g._key for g in self._groups if g._key]
-            )
+            check_queue(self._resource, options, cluster._link, lambda: [g._key for g in self._groups if g._key])
             for group in props.items("node_groups", node_groups, IComputeNodeGroup, "a ComputeNodeGroup"):
                 self.add_node_group(group)
 
@@ -152,7 +145,7 @@ class Queue(IQueue):
                 node_group._checked.cluster
             ):
                 raise DeclarationError(
-                    f"node_groups has {node_group.node.path}, of another cluster. Use this cluster's groups."
+                    f"node_groups has {path_of(node_group)}, of another cluster. Use this cluster's groups."
                 )
         if not any(node_group is group for group in self._groups):
             self._groups.append(node_group)

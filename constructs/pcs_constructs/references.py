@@ -1,23 +1,14 @@
 """ARNs, grants and lookups that the three resources share."""
 
 import re
-from collections.abc import Callable, Sequence
-from typing import TypeVar, cast
+from collections.abc import Sequence
 
 import aws_cdk as cdk
 from aws_cdk import aws_iam as iam
-from constructs import Construct, IConstruct
+from constructs import Construct
 
 from . import props
 from .tokens import is_token
-
-C = TypeVar("C", bound=Construct)
-
-
-def child(scope: IConstruct, construct_id: str, make: Callable[[Construct, str], C]) -> C:
-    """The scope's child of that id, made on first use."""
-    existing = scope.node.try_find_child(construct_id)
-    return make(cast(Construct, scope), construct_id) if existing is None else cast(C, existing)
 
 
 def split_arn(prop: str, arn: str, kind: str | None = None) -> tuple[str, str]:
@@ -28,9 +19,7 @@ def split_arn(prop: str, arn: str, kind: str | None = None) -> tuple[str, str]:
         return cluster_arn, cdk.Fn.select(3 if kind else 1, parts)
     tail = f"/{kind}/[^/]+" if kind else ""
     match = (
-        re.fullmatch(rf"(arn:[^:]+:pcs:[^:]+:[0-9]{{12}}:cluster/[^/]+){tail}", arn)
-        if isinstance(arn, str)
-        else None
+        re.fullmatch(rf"(arn:[^:]+:pcs:[^:]+:[0-9]{{12}}:cluster/[^/]+){tail}", arn) if isinstance(arn, str) else None
     )
     if not match:
         example = "arn:aws:pcs:REGION:ACCOUNT:cluster/pcs_ID" + (f"/{kind}/pcs_ID" if kind else "")
@@ -43,7 +32,7 @@ def grant(grantee: iam.IGrantable, actions: Sequence[str], resources: Sequence[s
         raise props.wrong("grantee", grantee, "a role, user, function or other iam.IGrantable")
     if not props.items("actions", actions, str, "an action such as 'pcs:GetCluster'"):
         raise props.wrong("actions", actions, "at least one action")
-    return iam.Grant.add_to_principal(grantee=grantee, actions=actions, resource_arns=resources)
+    return iam.Grant.add_to_principal(grantee=grantee, actions=list(actions), resource_arns=resources)
 
 
 def acknowledge(scope: Construct, rule_id: str, reason: str) -> None:

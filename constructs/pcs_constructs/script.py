@@ -16,8 +16,8 @@ from constructs import Construct
 from pcs_preflight import DeclarationError
 
 from . import props
-from .references import child
 from .tokens import is_token
+from .tree import child, stack_of
 
 if TYPE_CHECKING:
     from aws_cdk import aws_s3 as s3
@@ -50,9 +50,7 @@ class Script:
     def from_text(cls, text: str) -> "Script":
         """A script written in place, uploaded like a file. Pass deploy-time values as arguments."""
         if not isinstance(text, str) or is_token(text):
-            raise props.wrong(
-                "Script.from_text: text", text, "text without tokens, and pass those as arguments"
-            )
+            raise props.wrong("Script.from_text: text", text, "text without tokens, and pass those as arguments")
         return cls._of(text.encode(), ".sh", "the text")
 
     @classmethod
@@ -65,14 +63,10 @@ class Script:
         :param checksum: The content's SHA-256, as 64 hex digits.
         """
         if not hasattr(bucket, "bucket_name") or not isinstance(key, str):
-            raise DeclarationError(
-                "Script.from_bucket takes an s3.IBucket and a key. For a URL, use Script.from_url."
-            )
+            raise DeclarationError("Script.from_bucket takes an s3.IBucket and a key. For a URL, use Script.from_url.")
         script = cls.from_url(f"s3://{bucket.bucket_name}/{key}", version_id=version_id, checksum=checksum)
         encryption = bucket.encryption_key
-        return cls(
-            None, "", script.url, version_id, script.checksum, encryption.key_arn if encryption else None
-        )
+        return cls(None, "", script.url, version_id, script.checksum, encryption.key_arn if encryption else None)
 
     @classmethod
     def from_url(cls, url: str, *, version_id: str | None = None, checksum: str | None = None) -> "Script":
@@ -83,14 +77,10 @@ class Script:
                 "or spell out s3:// or https:// in front of the token."
             )
         if not isinstance(url, str) or not re.fullmatch(r"s3://[^/\s]+/.{1,1000}|https://\S{1,1016}", url):
-            raise props.wrong(
-                "Script: url", url, "s3://bucket/key or https://host/path, of at most 1,024 characters"
-            )
+            raise props.wrong("Script: url", url, "s3://bucket/key or https://host/path, of at most 1,024 characters")
         props.check_texts(version_id=version_id, checksum=checksum)
         if version_id and not url.startswith("s3://"):
-            raise DeclarationError(
-                "Script: version_id applies only to S3. Pin an HTTPS script with checksum=."
-            )
+            raise DeclarationError("Script: version_id applies only to S3. Pin an HTTPS script with checksum=.")
         if checksum is not None and not is_token(checksum) and not re.fullmatch(r"[0-9a-fA-F]{64}", checksum):
             raise props.wrong("Script: checksum", checksum, "a SHA-256 digest as 64 hex digits")
         return cls(url=url, version_id=version_id, checksum=checksum)
@@ -111,10 +101,8 @@ class Script:
         url, arn = self.url, None
         if self.content is not None:
             if len(self.content) > most_bytes:
-                raise DeclarationError(
-                    f"script has {len(self.content):,} bytes; PCS takes at most {most_bytes:,}."
-                )
-            asset = child(cdk.Stack.of(scope), f"PcsScript{(self.checksum or '')[:16]}", self._asset)
+                raise DeclarationError(f"script has {len(self.content):,} bytes; PCS takes at most {most_bytes:,}.")
+            asset = child(stack_of(scope), f"PcsScript{(self.checksum or '')[:16]}", self._asset)
             url, arn = asset.s3_object_url, asset.bucket.arn_for_objects(asset.s3_object_key)
         elif url and url.startswith("s3://"):
             arn = f"arn:{cdk.Aws.PARTITION}:s3:::{url.removeprefix('s3://')}"

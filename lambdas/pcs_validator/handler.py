@@ -64,9 +64,7 @@ def _check_within(seconds: float, payload: str) -> Outcome:
             outcomes.append(check_payload(payload))
         except BaseException as error:
             fix = "Report it to pcs-cdk with the function's log"
-            outcomes.append(
-                could_not_check(f"the check itself failed ({type(error).__name__}: {error})", fix)
-            )
+            outcomes.append(could_not_check(f"the check itself failed ({type(error).__name__}: {error})", fix))
             log(traceback=traceback.format_exc())
 
     worker = threading.Thread(target=work, daemon=True)

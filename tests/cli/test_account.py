@@ -41,9 +41,7 @@ def running(pcs, version, requests, denied=()):
         page = {"computeNodeGroups": [summary(name)], "nextToken": name}
         pcs.add_response("list_compute_node_groups", page, NAMED | token)
         token = {"nextToken": name}
-    pcs.add_response(
-        "list_compute_node_groups", {"computeNodeGroups": [summary("old", "DELETING")]}, NAMED | token
-    )
+    pcs.add_response("list_compute_node_groups", {"computeNodeGroups": [summary("old", "DELETING")]}, NAMED | token)
     for name, body in zip(names, requests, strict=True):
         if name in denied:
             pcs.add_client_error("get_compute_node_group", "AccessDeniedException", "Not allowed")
@@ -76,9 +74,7 @@ def test_a_group_that_cannot_be_read_leaves_the_others_checked(preflight, aws):
     running(aws["pcs"], "26.05", [true_request("hidden"), false_request("bad")], denied=["hidden"])
     result = preflight("audit", "research", "--format", "json")
     assert result.status == 2
-    assert (
-        "could not read the node group hidden" in result.err and "Allow this read-only action" in result.err
-    )
+    assert "could not read the node group hidden" in result.err and "Allow this read-only action" in result.err
     assert result.findings("error")
 
 
@@ -139,9 +135,7 @@ def test_the_region_comes_from_a_profile_an_option_or_an_arn(preflight, monkeypa
 
     def stubbed(account, service):
         stub = Stubber(real_client(account, service))
-        stub.add_client_error(
-            "get_cluster", "ThrottlingException", expected_params={"clusterIdentifier": "pcs_1"}
-        )
+        stub.add_client_error("get_cluster", "ThrottlingException", expected_params={"clusterIdentifier": "pcs_1"})
         stub.activate()
         return stub.client
 
@@ -193,9 +187,7 @@ def test_a_live_audit_reads_each_launch_template_once(preflight, aws):
         {"LaunchTemplateId": "lt-1", "Versions": ["3"]},
     )
     ec2.add_response("describe_instance_types", described("g6e.12xlarge", 4))
-    ec2.add_response(
-        "describe_subnets", {"Subnets": [{"SubnetId": SUBNET, "AvailabilityZone": "us-east-2b"}]}
-    )
+    ec2.add_response("describe_subnets", {"Subnets": [{"SubnetId": SUBNET, "AvailabilityZone": "us-east-2b"}]})
     offering = {"InstanceType": "g6e.12xlarge", "Location": "us-east-2b"}
     ec2.add_response("describe_instance_type_offerings", {"InstanceTypeOfferings": [offering]})
     errors = preflight("audit", "research", "--live", "--format", "json").findings("error")

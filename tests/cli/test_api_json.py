@@ -45,8 +45,7 @@ def test_create_update_and_get_give_one_verdict(check, write):
 def test_separate_files_are_not_one_cluster(check, write):
     a100 = [{"Name": "gpu", "Type": "A100", "File": "/dev/nvidia[0-7]"}]
     files = [
-        write(f"{name}.json", request(a100, name, Gres="gpu:A100:8"))
-        for name in ("p4d.24xlarge", "p4de.24xlarge")
+        write(f"{name}.json", request(a100, name, Gres="gpu:A100:8")) for name in ("p4d.24xlarge", "p4de.24xlarge")
     ]
     together = check(*files, *VERSION).verdicts
     assert together == check(files[0], *VERSION).verdicts + check(files[1], *VERSION).verdicts

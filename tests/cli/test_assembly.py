@@ -33,9 +33,7 @@ def synthesized(tmp_path_factory):
             custom_launch_template=group.CustomLaunchTemplateProperty(template_id="lt-1", version="1"),
             iam_instance_profile_arn="arn:aws:iam::111122223333:instance-profile/AWSPCS-node",
             instance_configs=[group.InstanceConfigProperty(instance_type="hpc7a.96xlarge")],
-            scaling_configuration=group.ScalingConfigurationProperty(
-                min_instance_count=0, max_instance_count=2
-            ),
+            scaling_configuration=group.ScalingConfigurationProperty(min_instance_count=0, max_instance_count=2),
             subnet_ids=["subnet-0123456789abcdef0"],
             slurm_configuration=group.SlurmConfigurationProperty(
                 slurm_custom_settings=[
@@ -69,9 +67,9 @@ def test_every_stack_is_read_with_its_own_clusters_version(check, assembly):
     result = check(assembly)
     assert sorted(result.json["inputs"][0]["node_groups"]) == ["imported", "nested", "staged"]
     assert result.findings("unknown") == []
-    assert {
-        (f["node_group"], f["source"], Path(f["file"]).parent.name) for f in result.findings("error")
-    } == {("staged", "cdk.out", "assembly-Old")}
+    assert {(f["node_group"], f["source"], Path(f["file"]).parent.name) for f in result.findings("error")} == {
+        ("staged", "cdk.out", "assembly-Old")
+    }
 
 
 def test_a_template_left_by_an_earlier_synth_is_ignored(check, assembly):
@@ -83,9 +81,7 @@ def test_one_broken_template_leaves_the_others_checked(check, assembly):
     (assembly / "Other.template.json").write_text('{"Resources": ')
     result = check(assembly)
     assert result.status == 2
-    assert [(e["source"], e["file"]) for e in result.json["errors"]] == [
-        ("cdk.out", "cdk.out/Other.template.json")
-    ]
+    assert [(e["source"], e["file"]) for e in result.json["errors"]] == [("cdk.out", "cdk.out/Other.template.json")]
     assert result.findings("error")
 
 

@@ -70,9 +70,7 @@ def test_mig_is_offered_only_where_the_gpu_has_it(preflight):
 
 @pytest.mark.parametrize("name", ["hpc7a.96xlarge", "p4d.24xlarge", "g5.48xlarge", "g6f.large"])
 def test_the_code_to_paste_passes_check(preflight, check, write, name):
-    python, _, properties = (
-        preflight("explain", name).out.partition("Code to paste\n")[2].partition("# CloudF")
-    )
+    python, _, properties = preflight("explain", name).out.partition("Code to paste\n")[2].partition("# CloudF")
     compile(python, "pasted", "exec")
     template = baseline()
     group = template["Resources"]["loginNodes"]["Properties"]
@@ -81,9 +79,7 @@ def test_the_code_to_paste_passes_check(preflight, check, write, name):
     assert check(write("t.json", template)).status == 0
 
 
-@pytest.mark.parametrize(
-    ("typed", "meant"), [("hpc7a.69xlarge", "hpc7a.96xlarge"), ("p4d24xlarge", "p4d.24xlarge")]
-)
+@pytest.mark.parametrize(("typed", "meant"), [("hpc7a.69xlarge", "hpc7a.96xlarge"), ("p4d24xlarge", "p4d.24xlarge")])
 def test_a_mistyped_name_gets_a_suggestion(preflight, typed, meant):
     result = preflight("explain", typed)
     assert (result.status, result.out) == (2, "")

@@ -45,9 +45,7 @@ def test_a_stored_record_prints_the_same_and_takes_evidence_once(preflight, writ
 
 def test_evidence_of_no_record_is_reported_and_the_rest_is_kept(preflight, write, template, evidence):
     write("two.json", f"{json.dumps(evidence)}\n{json.dumps(BOOT)}\n")
-    result = preflight(
-        "record", template, "--evidence", "two.json", write("other.json", {"a": 1}), "gone.json"
-    )
+    result = preflight("record", template, "--evidence", "two.json", write("other.json", {"a": 1}), "gone.json")
     assert result.status == 2
     assert "two.json:2: belongs to no record: it is from node group notebooks" in result.err
     assert "other.json:1: This is neither boot evidence" in result.err

@@ -41,9 +41,7 @@ def test_a_waived_finding_is_shown_and_does_not_block(preflight, check, write):
     waive = ("bad.json", *VERSION, "--waive", f"{rule}=the cards arrive on Monday")
     result = check(*waive)
     assert result.status == 0
-    assert [(f["waived"], f["blocks"]) for f in result.findings("error")] == [
-        ("the cards arrive on Monday", False)
-    ]
+    assert [(f["waived"], f["blocks"]) for f in result.findings("error")] == [("the cards arrive on Monday", False)]
     assert f"waived error {rule}" in preflight("check", *waive).out
     sarif = preflight("check", *waive, "--format", "sarif").json
     assert sarif["runs"][0]["results"][0]["suppressions"][0]["justification"] == "the cards arrive on Monday"

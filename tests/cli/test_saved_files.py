@@ -45,9 +45,7 @@ def test_slashes_are_comments_only_outside_json_strings():
 
 
 def test_yaml_scalars_keep_their_spelling():
-    (document,) = parse_documents(
-        "a: [25.10, 010, 1:30, 4, '4', 2010-09-09, no, true, ~]\nAutoDetect: off", "f"
-    )
+    (document,) = parse_documents("a: [25.10, 010, 1:30, 4, '4', 2010-09-09, no, true, ~]\nAutoDetect: off", "f")
     assert document.value["a"] == ["25.10", "010", "1:30", 4, "4", "2010-09-09", "no", True, None]
     assert document.value["AutoDetect"] == "off"
     assert document.notes == ('line 2: YAML 1.1 reads a bare off as false. Write "off".',)

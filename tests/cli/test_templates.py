@@ -27,9 +27,7 @@ def test_a_misspelt_parameter_is_refused(check):
 
 def test_what_stays_unresolved_is_unknown_until_a_type_is_given(check, write):
     template = baseline()
-    template["Resources"]["hpcNodes"]["Properties"]["InstanceConfigs"] = [
-        {"InstanceType": {"Fn::ImportValue": "type"}}
-    ]
+    template["Resources"]["hpcNodes"]["Properties"]["InstanceConfigs"] = [{"InstanceType": {"Fn::ImportValue": "type"}}]
     write("t.json", template)
     assert "hpc" in {finding["node_group"] for finding in check("t.json").findings("unknown")}
     assert check("t.json").status == 0

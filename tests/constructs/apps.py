@@ -30,9 +30,7 @@ class World:
         self.outdir = Path(outdir)
         self.app = new_app(outdir, validate)
         self.stack = cdk.Stack(self.app, "S", **stack_props)
-        self.vpc = ec2.Vpc(
-            self.stack, "Vpc", max_azs=2, nat_gateways=1, restrict_default_security_group=False
-        )
+        self.vpc = ec2.Vpc(self.stack, "Vpc", max_azs=2, nat_gateways=1, restrict_default_security_group=False)
         self._cluster = None
 
     def cluster(self, **props):
@@ -42,9 +40,7 @@ class World:
     def group(self, instance_types="c7i.large", id="G", **props):
         if isinstance(instance_types, str):
             instance_types = types(*instance_types.split())
-        return self.cluster().add_node_group(
-            id, instance_types=instance_types, **{"intent": Intent("A test"), **props}
-        )
+        return self.cluster().add_node_group(id, instance_types=instance_types, **{"intent": Intent("A test"), **props})
 
     def parameter(self, name="P", **props):
         return cdk.CfnParameter(self.stack, name, **props)
@@ -59,11 +55,7 @@ class World:
             self.app.synth()
         except RuntimeError as error:
             self.error = str(error)
-            return {
-                rule: text
-                for rule, (severity, text) in self.findings().items()
-                if severity in ("error", "fatal")
-            }
+            return {rule: text for rule, (severity, text) in self.findings().items() if severity in ("error", "fatal")}
         raise AssertionError("app.synth() succeeded")
 
     def findings(self):

@@ -25,9 +25,7 @@ def check_statuses(aws, stack):
     """What happened to the check in the stack's latest operation."""
     events = aws.events(stack)
     starts = ("CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS")
-    start = max(
-        i for i, e in enumerate(events) if e["LogicalResourceId"] == stack and e["ResourceStatus"] in starts
-    )
+    start = max(i for i, e in enumerate(events) if e["LogicalResourceId"] == stack and e["ResourceStatus"] in starts)
     statuses = [event["ResourceStatus"] for event in events[start:] if event["ResourceType"] == CHECK]
     return [status for status in statuses if not status.endswith("IN_PROGRESS")]
 
@@ -74,9 +72,7 @@ def test_control_without_the_dependencies_the_same_create_reaches_pcs(aws):
     resources = template["Resources"]
     for resource in resources.values():
         if "DependsOn" in resource:
-            resource["DependsOn"] = [
-                name for name in resource["DependsOn"] if resources[name]["Type"] != CHECK
-            ]
+            resource["DependsOn"] = [name for name in resource["DependsOn"] if resources[name]["Type"] != CHECK]
     (assembly / "Control.template.json").write_text(json.dumps(template))
 
     assert "declares 8 GPUs" in said(deploy(aws, assembly))

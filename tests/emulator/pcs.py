@@ -30,9 +30,7 @@ class Change(NamedTuple):
 
 @cache
 def _input_shape(kind):
-    return (
-        botocore.session.get_session().get_service_model("pcs").operation_model(f"Create{kind}").input_shape
-    )
+    return botocore.session.get_session().get_service_model("pcs").operation_model(f"Create{kind}").input_shape
 
 
 def check_against_model(kind, properties):

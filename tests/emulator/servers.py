@@ -65,9 +65,7 @@ def free_port():
 @contextmanager
 def child(command, environment, **options):
     """A process in a group of its own, so that what it starts ends with it."""
-    process = subprocess.Popen(
-        command, env=environment, stdin=subprocess.DEVNULL, start_new_session=True, **options
-    )
+    process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, start_new_session=True, **options)
     try:
         yield process
     finally:
@@ -86,9 +84,7 @@ def child_server(command, port, environment, log_file, cwd=None):
             with suppress(OSError), socket.create_connection((LOOPBACK, port), timeout=1):
                 return
             time.sleep(0.05)
-        raise EmulatorError(
-            f"{log_file.stem} did not start. Try `make setup`.\n{log_file.read_text()[-2000:]}"
-        )
+        raise EmulatorError(f"{log_file.stem} did not start. Try `make setup`.\n{log_file.read_text()[-2000:]}")
 
     with log_file.open("w") as log, child(command, environment, stdout=log, stderr=log, cwd=cwd) as process:
         yield wait

@@ -60,9 +60,7 @@ def test_names_are_unique_within_a_cluster(pcs, group):
 def test_nothing_in_use_can_be_deleted(pcs, group):
     group_id = pcs.change("create", "ComputeNodeGroup", group)
     members = [{"ComputeNodeGroupId": group_id}]
-    pcs.change(
-        "create", "Queue", {"ClusterId": group["ClusterId"], "ComputeNodeGroupConfigurations": members}
-    )
+    pcs.change("create", "Queue", {"ClusterId": group["ClusterId"], "ComputeNodeGroupConfigurations": members})
     for kind, resource_id in (("ComputeNodeGroup", group_id), ("Cluster", group["ClusterId"])):
         with pytest.raises(Refused, match="is in use"):
             pcs.change("delete", kind, {}, resource_id)

@@ -33,9 +33,7 @@ def oldest_python():
 
 
 def group(records=(), **settings):
-    return NodeGroup(
-        "test", records=tuple(records), settings=tuple(Setting(*item) for item in settings.items())
-    )
+    return NodeGroup("test", records=tuple(records), settings=tuple(Setting(*item) for item in settings.items()))
 
 
 def span(numbers):

@@ -60,9 +60,7 @@ def set_mode(gpu, enabled):
     if gpu["mig"] is None:
         raise Refused(3, f"Unable to {verb} MIG Mode for GPU 0000{gpu['bus_id']}: Not Supported")
     if gpu.get("busy") or gpu["instances"]:
-        print(
-            f"Warning: MIG mode is in pending {verb} state for GPU {gpu['bus_id']}:In use by another client"
-        )
+        print(f"Warning: MIG mode is in pending {verb} state for GPU {gpu['bus_id']}:In use by another client")
     else:
         gpu["mig"] = enabled
         print(f"{verb.capitalize()}d MIG Mode for GPU 0000{gpu['bus_id']}")
@@ -124,9 +122,7 @@ def mig(state, gpus, arguments):
         print(f"{RULE}\n| GPU instances:{'':40}|\n| GPU   Name             Profile  Instance   Placement  |")
         for gpu, one in instances:
             profile, place = state["profiles"][one["name"]], f"{one['start']}:{one['end'] - one['start']}"
-            print(
-                f"| {gpu['index']:3}  MIG {one['name']:<14} {profile['id']:3} {one['id']:8} {place:>12}     |"
-            )
+            print(f"| {gpu['index']:3}  MIG {one['name']:<14} {profile['id']:3} {one['id']:8} {place:>12}     |")
             print(RULE)
     elif any(gpu.get("busy") for gpu in gpus):
         raise Refused(19, "Failed to destroy compute instances: In use by another client")

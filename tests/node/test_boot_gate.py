@@ -130,9 +130,7 @@ def test_a_missing_fact_is_unknown_and_fails_no_node(make_node, instance_type, d
     assert reason in messages(node, None)[0]
 
 
-@pytest.mark.parametrize(
-    "behaviour", ["echo 'NVIDIA-SMI has failed'; exit 9", r"printf '\xff\x1b[2J junk\n'"]
-)
+@pytest.mark.parametrize("behaviour", ["echo 'NVIDIA-SMI has failed'; exit 9", r"printf '\xff\x1b[2J junk\n'"])
 def test_a_broken_nvidia_smi_is_unknown(make_node, behaviour):
     node = make_node("g6e.12xlarge")
     node.add_command("nvidia-smi", behaviour)
@@ -149,9 +147,7 @@ def test_counts_that_no_node_can_observe_are_named_and_prove_nothing(make_node):
 def test_declared_text_is_never_run(make_node, tmp_path):
     node = make_node("g6f.large")
     hostile = f"x'\"$(>{tmp_path}/ran)`>{tmp_path}/ran`;|<b>"
-    assert (
-        node.boot(group([{"Name": "gpu", "File": "/dev/nvidia0"}], Gres=f"gpu:{hostile}:1")).returncode == 0
-    )
+    assert node.boot(group([{"Name": "gpu", "File": "/dev/nvidia0"}], Gres=f"gpu:{hostile}:1")).returncode == 0
     assert node.evidence["declared"]["gres"] == f"gpu:{hostile}:1"
     assert not (tmp_path / "ran").exists()
 

@@ -8,11 +8,21 @@ from tests.groups import group
 
 DATA = Path(__file__).with_name("data")
 BROKEN = ("drained", "slurmd_fatal", "slurmctld_fatal", "slurmd_hangs")
+_REFUSED_OR_FALSE = (
+    "gres-count-above-records",
+    "gres-without-record",
+    "gres-type-undeclared",
+    "gpu-model-mismatch",
+    "memory-too-high",
+)
 _WORST_FIRST = (*BROKEN, "degraded", "healthy")
 
 
 def read_cases(name):
-    return [json.loads(line) for line in (DATA / name).read_text().splitlines()]
+    cases = [json.loads(line) for line in (DATA / name).read_text().splitlines()]
+    # The other life cycles were run on 26.05 alone, and are taken to hold for 25.11.
+    others = {case["id"]: case["other_life_cycles"] for case in cases if "other_life_cycles" in case}
+    return [case | {"other_life_cycles": others.get(case.get("id"), {})} for case in cases]
 
 
 def group_of(case):
@@ -32,6 +42,15 @@ def verdict_of(findings):
 def worst_outcome(case):
     """How PCS runs its controller is not documented, so the worst life cycle counts."""
     return min([case["outcome"], *case.get("other_life_cycles", {}).values()], key=_WORST_FIRST.index)
+
+
+def is_justified_error(case, findings):
+    """Errors on a healthy node that the severities call for: PCS refuses it, its claim is false, or a
+    controller that does not detect would exit."""
+    errors = [finding for finding in findings if finding.severity is Severity.ERROR]
+    return all(
+        finding.rule in _REFUSED_OR_FALSE or "how PCS runs its controller" in finding.message for finding in errors
+    )
 
 
 def agrees(outcome, verdict):

@@ -106,35 +106,25 @@ class _Draw:
 
     def partitioned(self, model):
         def layout():
-            full = list(
-                self.pick(full_layouts(model, [p.name for p in model.profiles if p.name.endswith("gfx")]))
-            )
+            full = list(self.pick(full_layouts(model, [p.name for p in model.profiles if p.name.endswith("gfx")])))
             return self.slip(full, full[:1], full[:-1] or full)
 
         gpus, one, other = self.hw.gpu_count, layout(), self.pick([None, None, layout()])
-        self.mig = (
-            [one] * gpus if self.chance(0.5) else [one] + [self.pick([one, other]) for _ in range(gpus - 1)]
-        )
+        self.mig = [one] * gpus if self.chance(0.5) else [one] + [self.pick([one, other]) for _ in range(gpus - 1)]
         self.record(AutoDetect=self.slip("nvml", "full", "full", "nvidia"), Name=self.slip(None, "gpu"))
         totals = Counter(profile for profiles in self.mig for profile in profiles or [None])
         if self.chance(0.1):
             self.entry("gpu", self.gpu_type(), self.slip(totals.total(), gpus, gpus - 1))
             return
         for profile, count in totals.items():
-            kind = profile and self.slip(
-                profile, profile[:2], profile.upper(), detected_name(model.gpu_name, profile)
-            )
+            kind = profile and self.slip(profile, profile[:2], profile.upper(), detected_name(model.gpu_name, profile))
             if self.chance(0.95):
-                self.entry(
-                    "gpu", kind or self.gpu_type() or "nvidia", self.slip(count, count + 1, count - 1, 1)
-                )
+                self.entry("gpu", kind or self.gpu_type() or "nvidia", self.slip(count, count + 1, count - 1, 1))
 
     def shared(self, name):
         gpus = self.hw.gpu_count or 1
         total = self.slip(gpus * self.pick([2, 8, 100]), 3, gpus * 4 + 1)
-        gpu_types = [
-            entry.split(":")[1] for entry in self.entries if entry.startswith("gpu:") and entry.count(":") > 1
-        ]
+        gpu_types = [entry.split(":")[1] for entry in self.entries if entry.startswith("gpu:") and entry.count(":") > 1]
         kind = self.slip(None, "small", *gpu_types * 3, probability=0.2)
         self.record(
             Name=name,
@@ -175,9 +165,7 @@ class _Draw:
                 ]
             )
             divisors = [n for n in range(1, hw.cores + 1) if hw.cores % n == 0]
-            self.settings["Sockets"] = str(
-                self.slip(right or hw.numa_nodes, hw.cores, *divisors[:4], probability=0.25)
-            )
+            self.settings["Sockets"] = str(self.slip(right or hw.numa_nodes, hw.cores, *divisors[:4], probability=0.25))
             self.settings |= {"Parameters": parameter} if parameter else {}
         if self.chance(0.12):
             kernel = hw.os_memory_mib or hw.memory_mib

@@ -36,9 +36,7 @@ def typed_forms(version):
             continue
         for form, topology in product(gpu_forms(hardware), (None, Topology.numa(), Topology.l3_cache())):
             try:
-                override = render_override(
-                    hardware=[hardware], slurm_version=version, topology=topology, **form
-                )
+                override = render_override(hardware=[hardware], slurm_version=version, topology=topology, **form)
             except DeclarationError:
                 assert hardware.l3_caches is None, (name, form)
                 continue

@@ -24,9 +24,7 @@ def moto_url(tmp_path_factory):
 def subnets(moto_url):
     """Subnet ids by the zone's letter."""
     ec2 = botocore.session.get_session().create_client("ec2", endpoint_url=moto_url)
-    return {
-        subnet["AvailabilityZone"][-1]: subnet["SubnetId"] for subnet in ec2.describe_subnets()["Subnets"]
-    }
+    return {subnet["AvailabilityZone"][-1]: subnet["SubnetId"] for subnet in ec2.describe_subnets()["Subnets"]}
 
 
 @pytest.fixture(scope="session")

@@ -32,11 +32,7 @@ for event in json.load(sys.stdin):
 
 
 def payload(instance_type="g6e.12xlarge", gpus=4, records=(), settings=None, **fields):
-    gpu = (
-        [{"Name": "gpu", "File": f"/dev/nvidia[0-{gpus - 1}]" if gpus > 1 else "/dev/nvidia0"}]
-        if gpus
-        else []
-    )
+    gpu = [{"Name": "gpu", "File": f"/dev/nvidia[0-{gpus - 1}]" if gpus > 1 else "/dev/nvidia0"}] if gpus else []
     settings = {"Gres": f"gpu:{gpus}"} if settings is None else settings
     group = NodeGroup(
         "Serving",

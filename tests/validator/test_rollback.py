@@ -49,9 +49,7 @@ def test_other_properties_do_not_enter_the_id(function):
     created = function.ask("Create", FIRST)
     break_everything(function)
     properties = {"Payload": FIRST, "ServiceToken": "another", "ServiceTimeout": "60"}
-    assert (
-        function.ask("Update", None, created["PhysicalResourceId"], ResourceProperties=properties) == created
-    )
+    assert function.ask("Update", None, created["PhysicalResourceId"], ResourceProperties=properties) == created
 
 
 @pytest.mark.parametrize("properties", [{"Payload": FALSE}, {"Payload": "{"}, {}, None, "text"])

@@ -35,8 +35,7 @@ def test_refuses_a_false_declaration_with_both_values_and_the_fix_unless_it_is_w
 
 def test_refuses_a_zone_that_does_not_offer_the_type(function, subnets):
     replies = [
-        function.ask("Create", payload("hpc7a.96xlarge", 0, settings={}, subnet_ids=(subnets[zone],)))
-        for zone in "ab"
+        function.ask("Create", payload("hpc7a.96xlarge", 0, settings={}, subnet_ids=(subnets[zone],))) for zone in "ab"
     ]
     assert "us-east-2a" in replies[0]["Reason"]
     assert replies[1]["Status"] == "SUCCESS"
@@ -55,9 +54,7 @@ def test_refuses_what_the_account_contradicts(function, fields, words):
     assert words in reason
 
 
-@pytest.mark.parametrize(
-    "fields", [{"ami_id": "ami-0123456789abcdef0"}, {"subnet_ids": ("subnet-01234567",)}]
-)
+@pytest.mark.parametrize("fields", [{"ami_id": "ami-0123456789abcdef0"}, {"subnet_ids": ("subnet-01234567",)}])
 def test_what_ec2_does_not_find_is_logged_and_blocks_only_under_strict(function, fields):
     assert function.ask("Create", payload(**fields))["Status"] == "SUCCESS"
     assert "EC2 found no" in function.log

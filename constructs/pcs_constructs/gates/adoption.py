@@ -14,6 +14,7 @@ from pcs_preflight.declaration.values import Properties
 from .. import props
 from ..choices import SlurmVersion
 from ..tokens import target_of
+from ..tree import path_of, stack_of
 from .checked import CheckedGroup, ClusterLink, check_cluster, check_queue
 from .final_properties import final_properties
 from .options import HardwareInput, inherit
@@ -50,13 +51,13 @@ class HardwareChecks:
         adopter = _Adopter(scope, options, slurm_version.version if slurm_version else None)
         # Aspects stop at a stage's border, and those of a lower priority number run first.
         priority = max(cdk.AspectPriority.MUTATING - len(scope.node.scopes), 0)
-        for border in dict.fromkeys([scope, *adopter.stages]):
+        for border in {path_of(scope): scope, **adopter.stages}.values():
             cdk.Aspects.of(border).add(adopter, priority=priority)
         scope.node.add_validation(adopter)
 
 
-def _stages_under(scope: IConstruct) -> list[IConstruct]:
-    return [construct for construct in scope.node.find_all() if isinstance(construct, cdk.Stage)]
+def _stages_under(scope: IConstruct) -> dict[str, IConstruct]:
+    return {path_of(stage): stage for stage in scope.node.find_all() if isinstance(stage, cdk.Stage)}
 
 
 @jsii.implements(cdk.IAspect, IValidation)
@@ -74,24 +75,27 @@ class _Adopter:
             return
         properties = Properties(final_properties(node, "ClusterId", "ComputeNodeGroupConfigurations"))
         cluster_id = properties["ClusterId"].text()
-        cluster = ClusterLink.imported(node.stack, str(cluster_id), self._slurm_version)
+        cluster = ClusterLink.imported(stack_of(node), str(cluster_id), self._slurm_version)
         if node.cfn_resource_type == NODE_GROUP:
             CheckedGroup(node, self._options, cluster)
             return
         members = properties["ComputeNodeGroupConfigurations"].items()
         groups = [target_of(member["ComputeNodeGroupId"].text()) for member in members]
-        keys = [group.node.path for group in groups if isinstance(group, cdk.CfnResource)]
+        keys = [path_of(group) for group in groups if isinstance(group, cdk.CfnResource)]
         check_queue(node, self._options._replace(intent=None), cluster, lambda: keys)
 
     def validate(self) -> list[str]:
         return [
-            f"HardwareChecks.apply ran before the stage {stage.node.path} was made, and cannot reach its PCS "
+            f"HardwareChecks.apply ran before the stage {path} was made, and cannot reach its PCS "
             "resources. Call it after the stage is made, or inside it."
-            for stage in _stages_under(self._scope)
-            if stage not in self.stages and any(map(self._is_unchecked, stage.node.find_all()))
+            for path, stage in _stages_under(self._scope).items()
+            if path not in self.stages and any(map(self._is_unchecked, stage.node.find_all()))
         ]
 
     @staticmethod
     def _is_unchecked(node: IConstruct) -> bool:
-        is_pcs = isinstance(node, cdk.CfnResource) and node.cfn_resource_type in (CLUSTER, NODE_GROUP, QUEUE)
-        return is_pcs and not SynthGate.of(node).watches(node)  # type: ignore[arg-type]
+        return (
+            isinstance(node, cdk.CfnResource)
+            and node.cfn_resource_type in (CLUSTER, NODE_GROUP, QUEUE)
+            and not SynthGate.of(node).watches(node)
+        )

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import aws_cdk as cdk
@@ -18,6 +18,7 @@ from pcs_preflight.declaration.values import Properties
 
 from .. import props
 from ..tokens import is_token, lazy, lazy_text, target_of
+from ..tree import path_of, remembered, stack_of
 from .deploy_gate import DeployGate
 from .final_properties import final_properties
 from .options import with_acknowledgements
@@ -41,40 +42,35 @@ class ClusterLink(NamedTuple):
     def imported(cls, scope: Construct, cluster_id: str, version: str | None) -> "ClusterLink":
         target = target_of(cluster_id)
         if isinstance(target, pcs.CfnCluster):
-            return cls(target.node.path, target, version)
-        return cls(scope.node.path if is_token(cluster_id) else cluster_id, None, version)
+            return cls(path_of(target), target, version)
+        return cls(path_of(scope) if is_token(cluster_id) else cluster_id, None, version)
 
     def differs_from(self, other: "ClusterLink") -> bool:
-        return (
-            self.resource is not None and other.resource is not None and self.resource is not other.resource
-        )
+        return self.resource is not None and other.resource is not None and self.key != other.key
 
     def slurm_version(self) -> Value | None:
         if self.resource is None:
             return self.stated_version
-        return Properties(final_properties(self.resource, "Scheduler"))["Scheduler"]["Version"].text()
+        scheduler = remembered(self.resource, "scheduler", partial(final_properties, self.resource, "Scheduler"))
+        return Properties(scheduler)["Scheduler"]["Version"].text()
 
     def metadata(self) -> dict[str, Any]:
         version = self.slurm_version()
-        return dict(
-            props.present(Cluster=self.key, SlurmVersion=version if isinstance(version, str) else None)
-        )
+        return dict(props.present(Cluster=self.key, SlurmVersion=version if isinstance(version, str) else None))
 
 
 def _describe(resource: cdk.CfnResource, metadata: Callable[[], dict[str, Any]]) -> None:
-    resource.add_metadata(METADATA_KEY, lazy(lambda: {"Id": resource.node.path, **metadata()}))
+    resource.add_metadata(METADATA_KEY, lazy(lambda: {"Id": path_of(resource), **metadata()}))
 
 
 def _plain_options(resource: cdk.CfnResource, options: Options) -> dict[str, Any]:
-    return options_document(
-        with_acknowledgements(options, resource)._replace(hardware=(), deploy_check=False)
-    )
+    return options_document(with_acknowledgements(options, resource)._replace(hardware=(), deploy_check=False))
 
 
 def check_cluster(resource: cdk.CfnResource, options: Options) -> ClusterLink:
     _describe(resource, lambda: _plain_options(resource, options))
     SynthGate.of(resource).watch(resource)
-    return ClusterLink(resource.node.path, resource)
+    return ClusterLink(path_of(resource), resource)
 
 
 def check_queue(
@@ -91,7 +87,7 @@ class CheckedGroup:
     """Everything here is read at synth, so that escape hatches and aspects count."""
 
     def __init__(self, resource: cdk.CfnResource, options: Options, cluster: ClusterLink) -> None:
-        self.key, self.cluster = resource.node.path, cluster
+        self.key, self.cluster = path_of(resource), cluster
         self._resource, self._options = resource, options
         self.version_token = lazy_text(lambda: self.version)
         _describe(resource, self._metadata)
@@ -105,7 +101,7 @@ class CheckedGroup:
     @cached_property
     def declaration(self) -> NodeGroup:
         """Tokens stay as their text, which CloudFormation fills in."""
-        name = self._resource.node.path
+        name = path_of(self._resource)
         try:
             properties = final_properties(self._resource, *_GROUP_PROPERTIES)
             group = NodeGroup.from_properties(properties, label=name)
@@ -129,7 +125,7 @@ class CheckedGroup:
         def stable(value: Value) -> Value:
             if not is_token(value):
                 return value
-            resolved = self._resource.stack.resolve(value)
+            resolved = stack_of(self._resource).resolve(value)
             return resolved if isinstance(resolved, str) else json.dumps(resolved, sort_keys=True)
 
         group = self.declaration
@@ -151,7 +147,7 @@ class CheckedGroup:
     def _payload(self) -> str:
         document = payload_document(self.declaration, self.version)
         text = json.dumps(document, separators=(",", ":"), ensure_ascii=False)
-        return self._resource.stack.to_json_string(document) if is_token(text) else text
+        return stack_of(self._resource).to_json_string(document) if is_token(text) else text
 
     def _is_seen_whole(self, written: NodeGroup) -> bool:
         """Whether the deploy check was sent what the template holds. Tokens are taken to be the same."""
@@ -163,7 +159,5 @@ class CheckedGroup:
             return [value if isinstance(value, str) and not is_token(value) else None for value in values]
 
         sent, there = literals(self.declaration), literals(written)
-        is_same = len(sent) == len(there) and all(
-            one in (None, other) for one, other in zip(sent, there, strict=True)
-        )
+        is_same = len(sent) == len(there) and all(one in (None, other) for one, other in zip(sent, there, strict=True))
         return is_same or not self._options.deploy_check

@@ -13,7 +13,8 @@ from constructs import Construct
 
 from ..lambda_asset import stage_lambda_code
 from ..names import digest
-from ..references import acknowledge, child
+from ..references import acknowledge
+from ..tree import child, in_same_stack, node_of, path_of, stack_of
 
 _DESCRIBE_CALLS = ("Images", "InstanceTypeOfferings", "InstanceTypes", "Subnets")
 
@@ -23,7 +24,7 @@ class DeployGate(Construct):
 
     @staticmethod
     def of(scope: Construct) -> "DeployGate":
-        return child(cdk.Stack.of(scope), "PcsHardwareChecks", DeployGate)
+        return child(stack_of(scope), "PcsHardwareChecks", DeployGate)
 
     def __init__(self, scope: Construct, id: str) -> None:
         super().__init__(scope, id)
@@ -42,9 +43,7 @@ class DeployGate(Construct):
             assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"),
             inline_policies={"Check": iam.PolicyDocument(statements=statements)},
         )
-        acknowledge(
-            role, "AwsSolutions::AwsSolutions-IAM5[Resource::*]", "EC2's describe calls take no resource ARN."
-        )
+        acknowledge(role, "AwsSolutions::AwsSolutions-IAM5[Resource::*]", "EC2's describe calls take no resource ARN.")
         with tempfile.TemporaryDirectory() as folder:
             stage_lambda_code(Path(folder, "code"))
             code = assets.Asset(self, "Code", path=str(Path(folder, "code")))
@@ -65,16 +64,16 @@ class DeployGate(Construct):
 
     def guard(self, group: cdk.CfnResource, cluster: cdk.CfnResource | None, payload: str) -> None:
         """Makes the group wait for its check, and the cluster too, so that a false group builds nothing."""
-        stack = cdk.Stack.of(self)
-        path = group.node.path.removeprefix(f"{stack.node.path}/").removesuffix("/Resource")
+        stack = stack_of(self)
+        path = path_of(group).removeprefix(f"{path_of(stack)}/").removesuffix("/Resource")
         check = cdk.CfnResource(
             self,
             f"{re.sub(r'[^A-Za-z0-9]', '', path)[-100:]}{digest([path])}",
             type="Custom::PcsHardwareCheck",
             properties={"ServiceToken": self._service_token, "ServiceTimeout": 180, "Payload": payload},
         )
-        group.node.add_dependency(check)
+        node_of(group).add_dependency(check)
         if condition := group.cfn_options.condition:
             check.cfn_options.condition = condition
-        elif cluster is not None and cluster.stack is stack:
-            cluster.node.add_dependency(check)
+        elif cluster is not None and in_same_stack(cluster, self):
+            node_of(cluster).add_dependency(check)

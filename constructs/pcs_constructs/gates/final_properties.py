@@ -11,6 +11,7 @@ from pcs_preflight.declaration import Unresolved
 from pcs_preflight.declaration.intrinsics import is_intrinsic
 
 from ..tokens import as_text, is_token
+from ..tree import stack_of
 
 
 class RecordingNodeGroup(pcs.CfnComputeNodeGroup):
@@ -26,7 +27,7 @@ class RecordingNodeGroup(pcs.CfnComputeNodeGroup):
 
 def final_properties(resource: cdk.CfnResource, *keys: str) -> dict[str, Any]:
     """The named properties, with CloudFormation's spelling. A token for a whole list or object is `Unresolved`."""
-    stack, written = resource.stack, resource._cfn_properties
+    stack, written = stack_of(resource), resource._cfn_properties
     properties = {
         key: _plain(stack, value, key, capitalize=True)
         for name, value in written.items()
@@ -38,9 +39,7 @@ def final_properties(resource: cdk.CfnResource, *keys: str) -> dict[str, Any]:
             value = {step: value}
         if isinstance(changes := value.get("Properties"), Mapping):
             for key in changes.keys() & set(keys):
-                properties[key] = _merged(
-                    properties.get(key), _plain(stack, changes[key], key, capitalize=False)
-                )
+                properties[key] = _merged(properties.get(key), _plain(stack, changes[key], key, capitalize=False))
     return properties
 
 
@@ -61,13 +60,9 @@ def _plain(stack: cdk.Stack, value: Any, key: str, *, capitalize: bool) -> Any:
     if isinstance(value, Mapping) and not is_intrinsic(value):
         # A record's keys are the user's own.
         is_record = key == "GresCustomSettings"
-        names = {
-            name: name[:1].upper() + name[1:] if capitalize and not is_record else name for name in value
-        }
+        names = {name: name[:1].upper() + name[1:] if capitalize and not is_record else name for name in value}
         return {
-            spelled: _plain(
-                stack, value[name], "ParameterValue" if is_record else spelled, capitalize=capitalize
-            )
+            spelled: _plain(stack, value[name], "ParameterValue" if is_record else spelled, capitalize=capitalize)
             for name, spelled in names.items()
             if spelled not in _SKIPPED_KEYS
         }
@@ -75,11 +70,7 @@ def _plain(stack: cdk.Stack, value: Any, key: str, *, capitalize: bool) -> Any:
         return cdk.Token.as_string(value)
     # Resolving would bake in references that another stack must import, so only plain results are kept.
     resolved = stack.resolve(value)
-    return (
-        Unresolved("a token")
-        if _has_intrinsic(resolved)
-        else _plain(stack, resolved, key, capitalize=capitalize)
-    )
+    return Unresolved("a token") if _has_intrinsic(resolved) else _plain(stack, resolved, key, capitalize=capitalize)
 
 
 def _has_intrinsic(value: Any) -> bool:

@@ -3,15 +3,17 @@
 import json
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
-from constructs import Construct
+from constructs import Construct, IConstruct
 
 from pcs_preflight import RULES, DeclarationError, Hardware, Intent, Waiver
 from pcs_preflight.declaration import Options
 from pcs_preflight.hardware.hardware_file import read_hardware_document
 
 from .. import props
+from ..tree import node_of, remembered
 
 PLUGIN_NAME = "PcsCdk"
 FROM_CONSTRUCT = Options(deploy_check=True, from_construct=True)
@@ -66,14 +68,19 @@ def _read_hardware(given: HardwareInput) -> list[Hardware]:
 def with_acknowledgements(options: Options, resource: Construct) -> Options:
     """`Validations.of(scope).acknowledge(...)` on the resource or above it counts as a waiver."""
     waivers = {waiver.rule: waiver for waiver in options.waivers}
-    for scope in resource.node.scopes:
-        for entry in scope.node.metadata:
-            if entry.type == "aws:cdk:acknowledged-rules":
-                for qualified, reason in entry.data.items():
-                    namespace, _, rule = qualified.partition("::")
-                    # The CDK files an id without a prefix under Annotation.
-                    if namespace == PLUGIN_NAME or (namespace == "Annotation" and rule in RULES):
-                        waivers.setdefault(
-                            rule, Waiver(rule, reason.strip() or "Acknowledged without a reason")
-                        )
+    for scope in node_of(resource).scopes:
+        for waiver in remembered(scope, "acknowledgements", partial(_acknowledgements, scope)):
+            waivers.setdefault(waiver.rule, waiver)
     return options._replace(waivers=tuple(waivers.values()))
+
+
+def _acknowledgements(scope: IConstruct) -> list[Waiver]:
+    found = []
+    for entry in node_of(scope).metadata:
+        if entry.type == "aws:cdk:acknowledged-rules":
+            for qualified, reason in entry.data.items():
+                namespace, _, rule = qualified.partition("::")
+                # The CDK files an id without a prefix under Annotation.
+                if namespace == PLUGIN_NAME or (namespace == "Annotation" and rule in RULES):
+                    found.append(Waiver(rule, reason.strip() or "Acknowledged without a reason"))
+    return found

@@ -4,8 +4,6 @@ import json
 from collections.abc import Callable
 from datetime import date
 from pathlib import Path
-from typing import ClassVar
-from weakref import WeakKeyDictionary
 
 import aws_cdk as cdk
 import jsii
@@ -17,6 +15,7 @@ from pcs_preflight.declaration.template import read_template
 from pcs_preflight.record import change_records, render_markdown
 from pcs_preflight.rules.engine import OVERRIDE_UNSEEN, settle
 
+from ..tree import child, node_of, path_of, remembered, stack_of
 from .options import PLUGIN_NAME
 
 RECORD_SUFFIX = ".pcs-record"
@@ -24,23 +23,20 @@ SeenWhole = Callable[[NodeGroup], bool]
 
 
 @jsii.implements(cdk.IPolicyValidationPlugin)
-class SynthGate:
+class SynthGate(Construct):
     """One per app, so that a cluster's groups are checked together whichever stacks they are in."""
 
-    _gates: ClassVar["WeakKeyDictionary[IConstruct, SynthGate]"] = WeakKeyDictionary()
+    @staticmethod
+    def of(scope: IConstruct) -> "SynthGate":
+        stack = stack_of(scope)
+        return remembered(stack, "gate", lambda: child(node_of(stack).root, "PcsCdkSynthGate", SynthGate))
 
-    @classmethod
-    def of(cls, scope: Construct) -> "SynthGate":
-        root = scope.node.root
-        if root not in cls._gates:
-            gate = cls._gates[root] = cls(root)
-            cdk.Validations.of(root).add_plugins(gate)
-            root.node.add_validation(_OldRecords(gate._outdir))
-        return cls._gates[root]
-
-    def __init__(self, root: IConstruct) -> None:
-        self._outdir = _outdir_of(root)
-        self._watched: dict[cdk.CfnResource, SeenWhole | None] = {}
+    def __init__(self, app: Construct, id: str) -> None:
+        super().__init__(app, id)
+        # By path, because jsii makes a new Python object each time for a construct that the CDK created.
+        self._watched: dict[str, tuple[cdk.CfnResource, SeenWhole | None]] = {}
+        cdk.Validations.of(app).add_plugins(self)
+        self.node.add_validation(_OldRecords(_outdir_of(self)))
 
     # jsii sees only properties here, not class attributes.
     @property
@@ -56,17 +52,16 @@ class SynthGate:
         return list(RULES)
 
     def watch(self, resource: cdk.CfnResource, is_seen_whole: SeenWhole | None = None) -> None:
-        self._watched[resource] = is_seen_whole
+        self._watched[path_of(resource)] = resource, is_seen_whole
 
     def watches(self, resource: cdk.CfnResource) -> bool:
-        return resource in self._watched
+        return path_of(resource) in self._watched
 
     def validate(self, context: cdk.IPolicyValidationContext) -> cdk.PolicyValidationPluginReport:
         # The context leaves nested stacks out, so the templates are found through the resources.
-        stacks = dict.fromkeys(resource.stack for resource in self._watched)
-        sources = {stack: str(_outdir_of(stack) / stack.template_file) for stack in stacks}
+        paths = {_place_of(resource): path for path, (resource, _) in self._watched.items()}
         violations, parts = [], []
-        for source in sources.values():
+        for source in dict.fromkeys(place.source for place in paths):
             try:
                 template = json.loads(Path(source).read_bytes())
                 parts.append(read_template(template, source, use_defaults=False))
@@ -75,27 +70,28 @@ class SynthGate:
                 fix = "Give the property the shape that CloudFormation's reference shows."
                 violations.append(_violation("malformed-properties", "fatal", str(error), fix, where))
         deployment = Deployment.joined(parts)
-        by_place = {
-            Place(sources[resource.stack], resource.stack.resolve(resource.logical_id)): resource
-            for resource in self._watched
-        }
-
         findings = check_deployment(deployment, today=date.today())
         for group in deployment.node_groups:
-            is_seen_whole = self._watched[by_place[group.place]] if group.place in by_place else None
+            is_seen_whole = self._watched[paths[group.place]][1] if group.place in paths else None
             if is_seen_whole and not is_seen_whole(group):
                 findings += settle(group, [OVERRIDE_UNSEEN.found("The L1 has property overrides.")])
         # Raw L1s that nobody adopted count towards the cluster's totals, and are not judged themselves.
-        reported = [f for f in findings if f.place in by_place and f.waived is None]
+        reported = [f for f in findings if f.place in paths and f.waived is None]
         is_readable = not violations
-        violations += [_violation_of(finding, by_place[finding.place].node.path) for finding in reported]
-        _write_records(deployment, set(by_place))
+        violations += [_violation_of(finding, paths[finding.place]) for finding in reported]
+        _write_records(deployment, set(paths))
         success = is_readable and not any(finding.blocks for finding in reported)
         return cdk.PolicyValidationPluginReport(success=success, violations=violations)
 
 
+def _place_of(resource: cdk.CfnResource) -> Place:
+    stack = stack_of(resource)
+    template = remembered(stack, "template", lambda: str(_outdir_of(stack) / stack.template_file))
+    return Place(template, stack.resolve(resource.logical_id))
+
+
 def _outdir_of(scope: IConstruct) -> Path:
-    stage = scope if isinstance(scope, cdk.Stage) else cdk.Stage.of(scope)
+    stage = cdk.Stage.of(scope)
     assert stage is not None  # Every stack is under an App.
     return Path(stage.outdir).resolve()
 

@@ -214,6 +214,4 @@ def _numa_line(machine: Machine, boot: Boot | None, cpus: frozenset[int]) -> str
         for noun in nouns
         if cpus and machine.domains(noun)
     ]
-    return f"NUMA representation: {meaning}" + (
-        f"; this process spans {' and '.join(spans)}." if spans else "."
-    )
+    return f"NUMA representation: {meaning}" + (f"; this process spans {' and '.join(spans)}." if spans else ".")

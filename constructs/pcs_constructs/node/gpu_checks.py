@@ -150,18 +150,14 @@ def _check_cores(declared: Declared, machine: Machine, gpus: list[Gpu]) -> Itera
             yield _compare_cores(claim, cores, machine, covered, exact=_uses_nvml(declared))
 
 
-def _compare_cores(
-    claim: str, cores: frozenset[int], machine: Machine, gpus: list[Gpu], exact: bool
-) -> Check:
+def _compare_cores(claim: str, cores: frozenset[int], machine: Machine, gpus: list[Gpu], exact: bool) -> Check:
     for gpu in gpus:
         local = set(touched(machine.cores, gpu.local_cpus or frozenset()))
         # Without detection, naming every core only gives up affinity.
         if cores != local and (exact or not (cores < local or len(cores) == len(machine.cores))):
             real = f"GPU {gpu.number} is near cores {format_numbers(local)}"
             return Check("gpu-cores", False, f"{claim}, but {real}. Correct or remove Cores.")
-    return Check(
-        "gpu-cores", True, f"{claim} fits the cores near GPU {format_numbers(g.number for g in gpus)}."
-    )
+    return Check("gpu-cores", True, f"{claim} fits the cores near GPU {format_numbers(g.number for g in gpus)}.")
 
 
 def _check_socket_boundaries(declared: Declared, machine: Machine, gpus: list[Gpu]) -> Iterator[Check]:

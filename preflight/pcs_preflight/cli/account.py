@@ -32,9 +32,7 @@ class Account:
         try:
             import boto3
         except ImportError:
-            raise InputError(
-                "asking AWS needs boto3. Install it with: pip install 'pcs-cdk[live]'."
-            ) from None
+            raise InputError("asking AWS needs boto3. Install it with: pip install 'pcs-cdk[live]'.") from None
         with asking("open an AWS session"):
             self._session = boto3.Session(profile_name=profile, region_name=region)
 
@@ -68,9 +66,7 @@ def asking(purpose: str, file: str = "") -> Iterator[None]:
     try:
         yield
     except (BotoCoreError, ClientError, RuntimeError, ValueError) as error:
-        kind = str(
-            (getattr(error, "response", None) or {}).get("Error", {}).get("Code", type(error).__name__)
-        )
+        kind = str((getattr(error, "response", None) or {}).get("Error", {}).get("Code", type(error).__name__))
         advice = next((text for word, text in _ADVICE.items() if word in kind), None)
         cause = " ".join(str(error).split()).rstrip(".")
         raise InputError(

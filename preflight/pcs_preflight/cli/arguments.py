@@ -134,9 +134,7 @@ def _record(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="boot evidence from a node, or the JSON of pcs-allocation-note, to add to its record",
     )
-    parser.add_argument(
-        "--format", choices=("markdown", "json"), default="markdown", help="default: markdown"
-    )
+    parser.add_argument("--format", choices=("markdown", "json"), default="markdown", help="default: markdown")
     _add_waivers_and_hardware(parser)
 
 
@@ -148,9 +146,7 @@ def _audit(parser: argparse.ArgumentParser) -> None:
 
 
 def _explain(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "instance_type", metavar="INSTANCE_TYPE", type=_instance_type, help="e.g. p5.48xlarge"
-    )
+    parser.add_argument("instance_type", metavar="INSTANCE_TYPE", type=_instance_type, help="e.g. p5.48xlarge")
     _add_version(parser, "the cluster's Slurm version (default: %(default)s)", "26.05")
     parser.add_argument("--svg", metavar="FILE", help="also write the drawing as SVG; `-` prints only that")
     _add_hardware(parser)

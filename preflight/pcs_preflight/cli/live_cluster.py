@@ -19,9 +19,7 @@ _Member = TypeVar("_Member", NodeGroup, Queue)
 class LiveCluster:
     """A group or queue that cannot be read is an error of the source; the others are still read."""
 
-    def __init__(
-        self, account: Account, source: Source, identifier: str, with_launch_templates: bool
-    ) -> None:
+    def __init__(self, account: Account, source: Source, identifier: str, with_launch_templates: bool) -> None:
         self._source = source
         self._identifier = identifier
         self._pcs = account.client("pcs")
@@ -30,9 +28,7 @@ class LiveCluster:
         # An SDK drops the members that it does not know, and unseen records would pass unchecked.
         shape = self._pcs.meta.service_model.shape_for("ComputeNodeGroupSlurmConfiguration")
         if "gresCustomSettings" not in shape.members:
-            raise InputError(
-                "this boto3 predates PCS's GRES settings: pip install --upgrade 'pcs-cdk[live]'."
-            )
+            raise InputError("this boto3 predates PCS's GRES settings: pip install --upgrade 'pcs-cdk[live]'.")
 
     def read(self) -> Deployment:
         with asking(f"read the cluster in {self._pcs.meta.region_name}", self._source.path):
@@ -93,9 +89,7 @@ class LiveCluster:
             self._launch_templates[key] = None
             try:
                 with asking(f"read the launch template {key[0]}", self._source.path):
-                    answer = self._ec2.describe_launch_template_versions(
-                        LaunchTemplateId=key[0], Versions=[key[1]]
-                    )
+                    answer = self._ec2.describe_launch_template_versions(LaunchTemplateId=key[0], Versions=[key[1]])
                 for version in answer["LaunchTemplateVersions"]:
                     self._launch_templates[key] = LaunchTemplate.from_data(version["LaunchTemplateData"])
             except InputError as error:

@@ -53,9 +53,7 @@ def read_sources(options: Namespace, texts: Mapping[str, str | None] | None = No
     if not options.paths and not given.settings:
         raise InputError("name a file, a cdk.out folder, or - for standard input. See --help.")
     overlay = Overlay(options)
-    sources = [
-        read_source(path, given, text) for path, text in (texts or dict.fromkeys(options.paths)).items()
-    ]
+    sources = [read_source(path, given, text) for path, text in (texts or dict.fromkeys(options.paths)).items()]
     sources = sources or [read_source(NO_PATH, given, "")]
     for source in sources:
         _note_replaced_values(source, options)
@@ -104,9 +102,7 @@ def _note_replaced_values(source: Source, options: Namespace) -> None:
     if options.slurm_version:
         versions = {item.slurm_version for part in source.deployments for item in resources_of(part)}
         if others := sorted(v for v in versions if isinstance(v, str) and v != options.slurm_version):
-            source.notes.append(
-                f"says Slurm {', '.join(others)}, and was checked as {options.slurm_version}."
-            )
+            source.notes.append(f"says Slurm {', '.join(others)}, and was checked as {options.slurm_version}.")
     groups = source.node_groups
     if options.instance_type and groups and not any(map(_lacks_types, groups)):
         source.notes.append("names its own instance types, so --instance-type was not used.")

@@ -121,9 +121,7 @@ def _observations(file: str) -> Iterator[tuple[Document, Observation]]:
 
 
 def _homeless(observation: Observation, records: list[Record]) -> str:
-    group = (
-        f"node group {shown(observation.node_group)}" if observation.node_group else "an unnamed node group"
-    )
+    group = f"node group {shown(observation.node_group)}" if observation.node_group else "an unnamed node group"
     names = listed(shown(str(record["node_group"])) for record in records) or "none"
     return (
         f"belongs to no record: it is from {group}, override version "

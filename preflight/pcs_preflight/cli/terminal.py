@@ -25,9 +25,7 @@ class Terminal:
 
     def __init__(self, stream: TextIO) -> None:
         self._is_terminal = stream.isatty()
-        self._has_colour = (
-            self._is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-        )
+        self._has_colour = self._is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         self.width = _WIDEST
         if self._is_terminal:
             import shutil

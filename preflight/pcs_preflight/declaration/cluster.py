@@ -70,8 +70,7 @@ class Queue(NamedTuple):
             pcs_name=name,
             settings=queue["SlurmConfiguration"]["SlurmCustomSettings"].settings(),
             node_groups=tuple(
-                str(item["ComputeNodeGroupId"].text())
-                for item in queue["ComputeNodeGroupConfigurations"].items()
+                str(item["ComputeNodeGroupId"].text()) for item in queue["ComputeNodeGroupConfigurations"].items()
             ),
         )
 

@@ -65,7 +65,5 @@ def summed(entries: Iterable[GresEntry]) -> tuple[GresEntry, ...]:
     totals: dict[tuple[str, str | None], GresEntry] = {}
     for entry in entries:
         earlier = totals.get((entry.name, entry.type))
-        totals[entry.name, entry.type] = (
-            earlier._replace(amount=earlier.amount + entry.amount) if earlier else entry
-        )
+        totals[entry.name, entry.type] = earlier._replace(amount=earlier.amount + entry.amount) if earlier else entry
     return tuple(totals.values())

@@ -24,17 +24,13 @@ def section(template: Mapping[str, Any], name: str) -> Mapping[str, Any]:
 
 
 def is_intrinsic(value: object) -> bool:
-    return (
-        isinstance(value, Mapping) and len(value) == 1 and str(next(iter(value))).startswith(("Ref", "Fn::"))
-    )
+    return isinstance(value, Mapping) and len(value) == 1 and str(next(iter(value))).startswith(("Ref", "Fn::"))
 
 
 class Evaluator:
     """What cannot be known becomes `Unresolved`; `AWS::NoValue` becomes `None`."""
 
-    def __init__(
-        self, template: Mapping[str, Any], parameters: Mapping[str, str], use_defaults: bool
-    ) -> None:
+    def __init__(self, template: Mapping[str, Any], parameters: Mapping[str, str], use_defaults: bool) -> None:
         self._template = template
         self._parameters = parameters
         self._use_defaults = use_defaults

@@ -23,8 +23,7 @@ class Action(NamedTuple):
         """Whether its name, its script's name or its arguments speak of MIG."""
         script = str(self.location).rpartition("/")[2]
         return bool(re.search(r"(?i:(?<![a-z])mig)(?![a-z])|Mig(?![a-z])", f"{self.name} {script}")) or any(
-            isinstance(argument, str) and _profiles_in(argument.rpartition("=")[2])
-            for argument in self.arguments
+            isinstance(argument, str) and _profiles_in(argument.rpartition("=")[2]) for argument in self.arguments
         )
 
 

@@ -89,9 +89,7 @@ class NodeGroup(NamedTuple):
         return cls(
             name=name if isinstance(name, str) and name else label,
             pcs_name=name,
-            instance_types=tuple(
-                item["InstanceType"].required() for item in group["InstanceConfigs"].items()
-            ),
+            instance_types=tuple(item["InstanceType"].required() for item in group["InstanceConfigs"].items()),
             records=tuple(
                 {"Name": item.value} if isinstance(item.value, Unresolved) else item.mapping()
                 for item in slurm["GresCustomSettings"].items()

@@ -94,8 +94,7 @@ def read_options(document: object) -> Options:
     if not isinstance(document, Mapping) or str(document.get("FormatVersion")) != str(FORMAT_VERSION):
         found = document.get("FormatVersion") if isinstance(document, Mapping) else None
         raise DeclarationError(
-            f"{METADATA_KEY} has FormatVersion {found!r}, and this release reads {FORMAT_VERSION}. "
-            "Upgrade pcs-cdk."
+            f"{METADATA_KEY} has FormatVersion {found!r}, and this release reads {FORMAT_VERSION}. Upgrade pcs-cdk."
         )
     plain = _map_text(document, _unescape)
     try:

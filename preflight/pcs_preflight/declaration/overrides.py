@@ -49,11 +49,7 @@ def is_number_token(value: object) -> TypeGuard[float]:
 
 
 def _count(where: str, value: Count | None, *, least: int = 1, suffix: bool = False) -> Count | None:
-    if (
-        value is None
-        or is_number_token(value)
-        or (isinstance(value, str) and (suffix or "${Token[" in value))
-    ):
+    if value is None or is_number_token(value) or (isinstance(value, str) and (suffix or "${Token[" in value)):
         return value
     if isinstance(value, bool) or not isinstance(value, int | float) or value < least or value % 1 != 0:
         raise DeclarationError(f"{where} is {value!r}; give a whole number of at least {least}.")
@@ -191,9 +187,7 @@ class Gres:
         _require_own_name("Gres.counter", name)
         if count is None:
             raise DeclarationError("Gres.counter: count is None; give how many each node has.")
-        return cls.record(
-            name=name, type=type, count=count, flags=[GresFlag.COUNT_ONLY], no_consume=no_consume
-        )
+        return cls.record(name=name, type=type, count=count, flags=[GresFlag.COUNT_ONLY], no_consume=no_consume)
 
     @classmethod
     def devices(cls, name: str, files: str | Sequence[str], *, type: str | None = None) -> "Gres":
@@ -234,12 +228,8 @@ class Gres:
             "File": files,
             "MultipleFiles": _files("Gres: multiple_files", multiple_files),
             "Count": _count("Gres: count", count, least=0, suffix=True),
-            "Cores": cores
-            if cores is None or isinstance(cores, str)
-            else render_ranges(_numbers("cores", cores)),
-            "Links": links
-            if links is None or isinstance(links, str)
-            else ",".join(map(str, _numbers("links", links))),
+            "Cores": cores if cores is None or isinstance(cores, str) else render_ranges(_numbers("cores", cores)),
+            "Links": links if links is None or isinstance(links, str) else ",".join(map(str, _numbers("links", links))),
             "Flags": (flags if isinstance(flags, str) else ",".join(flags)) or None,
             "AutoDetect": _word("Gres: autodetect", autodetect and str(autodetect)),
         }
@@ -273,9 +263,7 @@ def _files(where: str, files: str | Sequence[str] | None) -> str | None:
 
 def _file_count(files: str | None) -> int | None:
     if files and "${Token[" in files:
-        raise DeclarationError(
-            "Gres: file is a token, so its files cannot be counted. Use Gres.record with count=."
-        )
+        raise DeclarationError("Gres: file is a token, so its files cannot be counted. Use Gres.record with count=.")
     try:
         return len(parse_files(files)) if files else None
     except GrammarError as error:

@@ -56,9 +56,7 @@ def payload_document(group: NodeGroup, override_version: str | None = None) -> d
             "InstanceHealthChecks": group.deep_health_checks
             and {"DeepHealthChecks": {"OnStart": {"Profile": group.deep_health_checks}}},
         },
-        "Options": options_document(
-            group.options._replace(intent=None, from_construct=False, deploy_check=False)
-        ),
+        "Options": options_document(group.options._replace(intent=None, from_construct=False, deploy_check=False)),
     }
     return dict(_as_json(document))
 
@@ -83,8 +81,7 @@ def read_payload(text: str) -> NodeGroup:
     version = payload["FormatVersion"].text()
     if version != str(FORMAT_VERSION):
         raise DeclarationError(
-            f"the payload has FormatVersion {version}, and this release reads {FORMAT_VERSION}. "
-            "Upgrade pcs-cdk."
+            f"the payload has FormatVersion {version}, and this release reads {FORMAT_VERSION}. Upgrade pcs-cdk."
         )
     group = NodeGroup.from_properties(payload["Properties"].value, label=str(payload["NodeGroup"].required()))
     has_template = payload["NetworkInterfaces"].value is not None

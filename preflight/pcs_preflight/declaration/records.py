@@ -74,9 +74,7 @@ def parse_record_line(line: str) -> dict[str, str]:
         key, equals, value = word.partition("=")
         key = spelling.get(key.lower(), key)
         if not key or not equals or "=" in value:
-            raise DeclarationError(
-                f"{shown(word)} is not Key=Value. A value cannot be empty or hold a space."
-            )
+            raise DeclarationError(f"{shown(word)} is not Key=Value. A value cannot be empty or hold a space.")
         if key in attributes:
             raise DeclarationError(f"{shown(key)} stands twice on one line; give each record its own line.")
         attributes[key] = value[1:-1] if len(value) > 1 and value[0] == value[-1] == '"' else value
@@ -94,7 +92,7 @@ def parse_record(position: int, written: Mapping[str, Value]) -> Record:
     attributes: dict[str, Value] = {}
     for key, value in written.items():
         # Reading a slip as what was meant keeps it from causing further findings.
-        meant = key if key in ATTRIBUTES else closest(key, ATTRIBUTES)
+        meant = key if key in ATTRIBUTES else None if key.lower() == "nodename" else closest(key, ATTRIBUTES)
         if meant != key:
             flaws.append(RecordFlaw(Flaw.UNKNOWN_ATTRIBUTE, key, meant or ""))
         if meant and (meant == key or meant not in written):

@@ -56,9 +56,7 @@ def render_override(
             "everything with Gres.record(...)."
         )
     if topology and given & {"sockets", "parameters"}:
-        raise DeclarationError(
-            "slurm_settings gives Sockets or Parameters, which topology= writes too. Keep one."
-        )
+        raise DeclarationError("slurm_settings gives Sockets or Parameters, which topology= writes too. Keep one.")
 
     if gpus:
         renderer.add_gpus(gpus)
@@ -71,9 +69,7 @@ def render_override(
         topology = Topology.numa()  # Only from 26.05 does PCS supply the layout that detection needs.
     if topology:
         factory = "numa" if topology.fact == "numa_nodes" else "l3_cache"
-        sockets = topology.sockets or renderer.fact(
-            topology.fact, f"topology=Topology.{factory}(sockets=...)"
-        )
+        sockets = topology.sockets or renderer.fact(topology.fact, f"topology=Topology.{factory}(sockets=...)")
         settings |= {"Sockets": number_text(sockets), "Parameters": topology.parameter}
     return Override(tuple(renderer.records), settings | raw, gpus.mig_plan if gpus else None)
 
@@ -106,9 +102,7 @@ class _Renderer:
             return
         first = self._hardware[0]
         if gpus.gpu_count is None and first.gpu_count == 0:
-            raise DeclarationError(
-                f"gpus: {first.instance_type} has no GPU. Drop gpus=, or choose a GPU type."
-            )
+            raise DeclarationError(f"gpus: {first.instance_type} has no GPU. Drop gpus=, or choose a GPU type.")
         if first.gpu_vendor and first.gpu_vendor.upper() != "NVIDIA":
             raise DeclarationError(
                 f"gpus: Gpus describes NVIDIA devices, and those of {first.instance_type} are made by "

@@ -46,9 +46,7 @@ def _inside(*path: str) -> Iterator[None]:
 class _TemplateReader:
     def __init__(self, template: Mapping[str, Any], source: str, evaluator: Evaluator) -> None:
         self._resources = {
-            name: resource
-            for name, resource in section(template, "Resources").items()
-            if isinstance(resource, Mapping)
+            name: resource for name, resource in section(template, "Resources").items() if isinstance(resource, Mapping)
         }
         self._source = source
         self._evaluator = evaluator
@@ -83,9 +81,7 @@ class _TemplateReader:
         queue, properties = self._read(Queue, name)
         with _inside(name, "Properties"):
             cluster, version = self._cluster_of(name, properties, clusters)
-        ids = [
-            item["ComputeNodeGroupId"].text() for item in properties["ComputeNodeGroupConfigurations"].items()
-        ]
+        ids = [item["ComputeNodeGroupId"].text() for item in properties["ComputeNodeGroupConfigurations"].items()]
         keys = [self._key(target) if (target := self._target(value)) else str(value) for value in ids]
         # A construct's metadata also names the groups of other stacks.
         with _inside(name, "Metadata", METADATA_KEY):

@@ -111,14 +111,11 @@ class Properties:
 
     def settings(self) -> tuple[Setting, ...]:
         return tuple(
-            Setting(item["ParameterName"].required(), item["ParameterValue"].required())
-            for item in self.items()
+            Setting(item["ParameterName"].required(), item["ParameterValue"].required()) for item in self.items()
         )
 
     def _name(self) -> str:
         return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in self.path).lstrip(".") or "it"
 
     def _wrong(self, expected: str) -> DeclarationError:
-        return DeclarationError(
-            f"{shown(self._name())} must be {expected}, not {shown(repr(self.value))}.", self.path
-        )
+        return DeclarationError(f"{shown(self._name())} must be {expected}, not {shown(repr(self.value))}.", self.path)

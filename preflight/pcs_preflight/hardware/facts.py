@@ -90,9 +90,7 @@ class Hardware:
             if isinstance(value, list):
                 object.__setattr__(self, name, value := tuple(value))
             if expected := _expectation_missed(name, value):
-                raise DeclarationError(
-                    f"{name} of {self.instance_type} is {value!r}; give {expected}.", (name,)
-                )
+                raise DeclarationError(f"{name} of {self.instance_type} is {value!r}; give {expected}.", (name,))
 
     def known(self) -> dict[str, Any]:
         """The facts that have a value."""

@@ -103,18 +103,14 @@ def hardware_from_ec2(info: Mapping[str, Any]) -> Hardware:
         "cores": cpu.get("DefaultCores"),
         "memory_mib": info.get("MemoryInfo", {}).get("SizeInMiB"),
         # A fractional GPU has Count 0. Where an older SDK drops LogicalGpuCount, the count is unknown.
-        "gpu_count": (sum(g.get("LogicalGpuCount") or g.get("Count", 0) for g in gpus) or None)
-        if gpus
-        else 0,
+        "gpu_count": (sum(g.get("LogicalGpuCount") or g.get("Count", 0) for g in gpus) or None) if gpus else 0,
         "gpu_vendor": gpu.get("Manufacturer"),
         "gpu_model": gpu.get("Name"),
         "gpu_memory_mib": gpu.get("MemoryInfo", {}).get("SizeInMiB"),
         "neuron_devices": sum(d["Count"] for d in info.get("NeuronInfo", {}).get("NeuronDevices", [])),
         "network_cards": network.get("MaximumNetworkCards"),
         "efa_interfaces": (
-            0
-            if network.get("EfaSupported") is False
-            else network.get("EfaInfo", {}).get("MaximumEfaInterfaces")
+            0 if network.get("EfaSupported") is False else network.get("EfaInfo", {}).get("MaximumEfaInterfaces")
         ),
         "efa_cards": efa_cards or None,
         "cluster_placement": None if strategies is None else "cluster" in strategies,

@@ -184,7 +184,5 @@ def nearest_layouts(model: MigModel, layout: Sequence[str], most: int = 3) -> li
         unused = -sum(int(name[0]) for name in candidate)
         return (wanted - offered).total(), (offered - wanted).total(), unused
 
-    candidates = [
-        c for c in full_layouts(model, wanted) if judge_layout(model, c).fit is not Fit.PROBABLY_NOT
-    ]
+    candidates = [c for c in full_layouts(model, wanted) if judge_layout(model, c).fit is not Fit.PROBABLY_NOT]
     return sorted(candidates, key=distance)[:most]

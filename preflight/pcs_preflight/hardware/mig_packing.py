@@ -33,8 +33,7 @@ def _packing(model: MigModel) -> _Packing:
     units = model.profiles[0].memory_slices // step
     places = [[((1 << s.memory_slices // step) - 1) << start // step for start in s.starts] for s in shapes]
     weights = {
-        tuple(min((place & chosen).bit_count() for place in own) for own in places)
-        for chosen in range(1 << units)
+        tuple(min((place & chosen).bit_count() for place in own) for own in places) for chosen in range(1 << units)
     }
     for index, shape in enumerate(shapes):
         if shape.name:
@@ -59,8 +58,7 @@ def partition(model: MigModel, totals: Mapping[str, int], gpus: int) -> list[Lay
     if any(totals[profile.name] > profile.max_instances * gpus for profile in profiles):
         return None
     waiting = [
-        [p.name for p in profiles if _shape(p) == shape for _ in range(totals[p.name])]
-        for shape in packing.shapes
+        [p.name for p in profiles if _shape(p) == shape for _ in range(totals[p.name])] for shape in packing.shapes
     ]
     dead_ends: set[tuple[Counts, int]] = set()
 
@@ -84,6 +82,5 @@ def partition(model: MigModel, totals: Mapping[str, int], gpus: int) -> list[Lay
     if found is None:
         return None
     return [
-        tuple(names.pop() for names, count in zip(waiting, taken, strict=True) for _ in range(count))
-        for taken in found
+        tuple(names.pop() for names, count in zip(waiting, taken, strict=True) for _ in range(count)) for taken in found
     ]

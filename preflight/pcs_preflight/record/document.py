@@ -35,9 +35,7 @@ def change_records(deployment: Deployment, observations: Iterable[Observation] =
             queues = [queue for queue in deployment.queues if group.key in queue.node_groups]
             own = findings[group.place, group.name]
             # What a queue's sockets mean is part of this group's story too.
-            shared = [
-                f for q in queues for f in findings[q.place, None] if f.rule == "socket-meaning-differs"
-            ]
+            shared = [f for q in queues for f in findings[q.place, None] if f.rule == "socket-meaning-differs"]
             partitions = [queue.pcs_name for queue in queues if isinstance(queue.pcs_name, str)]
             records.append(with_observations(_record(group, own + shared, partitions), seen))
     return records
@@ -64,9 +62,7 @@ def _record(group: NodeGroup, findings: Sequence[Finding], partitions: Sequence[
         },
         "new_declaration": {
             "records": [render_record(record) for record in group.records],
-            "settings": {
-                name: str(value) for name in OVERRIDE_SETTINGS if (value := group.setting(name)) is not None
-            },
+            "settings": {name: str(value) for name in OVERRIDE_SETTINGS if (value := group.setting(name)) is not None},
             "mig_layouts": [
                 {
                     "gpu": index if plan and plan.per_gpu else "each",
@@ -170,7 +166,7 @@ def read_record(document: object) -> Record:
 
     if not isinstance(document, dict) or document.get("kind") != KIND:
         raise DeclarationError(f'this is not a change record: it lacks "kind": "{KIND}".')
-    if document.get("format_version") != FORMAT_VERSION:
+    if str(document.get("format_version")) != str(FORMAT_VERSION):
         raise DeclarationError(
             f"the record has format_version {document.get('format_version')!r}, and this release reads "
             f"{FORMAT_VERSION}. Upgrade pcs-cdk.",
@@ -180,7 +176,5 @@ def read_record(document: object) -> Record:
         render_markdown(document)  # Rendering reads every part.
         str(document["resource"])
     except (KeyError, TypeError, AttributeError, ValueError) as error:
-        raise DeclarationError(
-            f"the record is damaged ({error!r}). Write it again with `cdk synth`."
-        ) from None
+        raise DeclarationError(f"the record is damaged ({error!r}). Write it again with `cdk synth`.") from None
     return document

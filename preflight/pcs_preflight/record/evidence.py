@@ -27,8 +27,7 @@ def read_evidence(document: object) -> Observation:
     version = _field(document, "format_version", "a whole number", int)
     if version > FORMAT_VERSION:
         raise ValueError(
-            f"The file has format version {version}, and this release reads up to {FORMAT_VERSION}. "
-            "Upgrade pcs-cdk."
+            f"The file has format version {version}, and this release reads up to {FORMAT_VERSION}. Upgrade pcs-cdk."
         )
     if version < 1:
         raise ValueError(f"No release wrote format version {version}. {_FIX}")

@@ -84,9 +84,7 @@ def _views(views: Sequence[Mapping[str, Any]]) -> str:
 
     def row(view: Mapping[str, Any]) -> list[str]:
         gres = "unknown" if view["gres"] is None else ", ".join(map(_code, view["gres"].split(",")))
-        numbers = [
-            _text("unknown" if view[key] is None else view[key]) for key in ("cpus", "sockets", "memory_mib")
-        ]
+        numbers = [_text("unknown" if view[key] is None else view[key]) for key in ("cpus", "sockets", "memory_mib")]
         return [_code(view["instance_type"]), *numbers, gres or "none"]
 
     table = _table(["Instance type", "CPUs", "Sockets", "Memory (MiB)", "Resources (GRES)"], map(row, views))
@@ -100,9 +98,7 @@ def _socket_sentence(view: Mapping[str, Any]) -> str:
     size = f" of {plural(view['cpus'] // view['sockets'], 'core')}" if has_size else ""
     affinity = ""
     if "gpu:" in (view["gres"] or ""):
-        affinity = (
-            " Slurm detects which cores are near each GPU." if view["detection"] else " GPU detection is off."
-        )
+        affinity = " Slurm detects which cores are near each GPU." if view["detection"] else " GPU detection is off."
     return f"A socket is one {_text(view['socket_means'])}{size}.{affinity}"
 
 
@@ -132,9 +128,7 @@ def _source(fact: Mapping[str, Any]) -> str:
     if fact["evidence"] in ("supplied", "unknown"):
         return _text(fact["source"] or "none")
     keys = fact["source"].split()
-    names = (
-        next((name for start, name in _SOURCE_NAMES.items() if key.startswith(start)), key) for key in keys
-    )
+    names = (next((name for start, name in _SOURCE_NAMES.items() if key.startswith(start)), key) for key in keys)
     return _text("; ".join(dict.fromkeys(names)))
 
 
@@ -168,7 +162,7 @@ def _evidence(evidence: Mapping[str, Any]) -> Iterator[str]:
     waivers = [f"- {_code(waiver['rule'])}: {_text(waiver['reason'])}" for waiver in evidence["waivers"]]
     yield "**Waivers:**\n\n" + "\n".join(waivers) if waivers else "**Waivers:** none."
     if evidence["deploy_check"]:
-        yield "Deployment will repeat the check against the account's EC2 facts. That result is not part of this record."
+        yield "Deployment repeats the check against the account's EC2 facts; that result is not in this record."
 
     yield "### Observed on nodes"
     if not evidence["observations"]:
@@ -180,5 +174,6 @@ def _evidence(evidence: Mapping[str, Any]) -> Iterator[str]:
         if seen["is_of_this_version"]:
             yield f"{heading}: {verdict}."
         else:
-            yield f"{heading}, is of override version {_code(seen['override_version'])} and **proves nothing about this one**."
+            version = _code(seen["override_version"] or "unknown")
+            yield f"{heading}, is of override version {version} and **proves nothing about this one**."
         yield "\n".join(f"- {_text(line)}" for line in seen["lines"])

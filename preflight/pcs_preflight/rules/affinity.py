@@ -102,9 +102,7 @@ def check_contradictions(node: Node) -> Iterator[Finding]:
         found = f"Cores={_cores(gpu.cores)}"
     else:
         found = f"Links={','.join(map(str, gpu.links or ()))}"
-    message = (
-        f"Record '{record}' covers GPU {gpu.number} of {node.machine.name}, for which NVML reports {found}."
-    )
+    message = f"Record '{record}' covers GPU {gpu.number} of {node.machine.name}, for which NVML reports {found}."
     yield CONTRADICTS_DETECTION.found(message, about=about_record(record))
 
 

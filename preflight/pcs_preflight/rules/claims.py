@@ -80,9 +80,7 @@ def _check_files(record: Record, node: Node) -> Iterator[Finding]:
     unknown = [file for file, (exists, _) in verdicts.items() if exists is None]
     if missing:
         what = f"declares {plural(record.amount, 'GPU')} and " if record.name == "gpu" else ""
-        message = (
-            f"Record '{record}' {what}names {shown(render_files(missing))}, but {verdicts[missing[0]][1]}."
-        )
+        message = f"Record '{record}' {what}names {shown(render_files(missing))}, but {verdicts[missing[0]][1]}."
         fix = None
         if missing[0].startswith("/dev/nvidia") and (gpus := machine.nvidia_gpus):
             files = render_files(f"/dev/nvidia{number}" for number in range(gpus))
@@ -99,9 +97,7 @@ def _check_files(record: Record, node: Node) -> Iterator[Finding]:
             yield NOT_A_GPU.found(message, about=about)
             return
     if unexplained := [file for file in unknown if verdicts[file][1]]:
-        message = (
-            f"Record '{record}' names {shown(render_files(unexplained))}: {verdicts[unexplained[0]][1]}."
-        )
+        message = f"Record '{record}' names {shown(render_files(unexplained))}: {verdicts[unexplained[0]][1]}."
         yield FILE_UNKNOWN.found(message, about=about)
 
 
@@ -148,16 +144,12 @@ def _check_gpu_types(node: Node) -> Iterator[Finding]:
     types = declared.types_of("gpu")
     if not types or machine.hardware.gpu_count == 0:
         return
-    machine.need(
-        "gpu_name" if machine.hardware.gpu_model is None and machine.hardware.gpu_name else "gpu_model"
-    )
+    machine.need("gpu_name" if machine.hardware.gpu_model is None and machine.hardware.gpu_name else "gpu_model")
     for gres_type in {kind.lower(): kind for kind in types}.values():
         # A MIG profile's memory is a slice's, which the MIG rules judge.
         label = re.sub(r"[0-9]+gb", "", gres_type.lower()) if _is_slice(gres_type, node) else gres_type
         if claimed := false_claim(label, machine.hardware):
-            message = (
-                f"GPU type {shown(gres_type)} claims {claimed}, and {machine.name} has {_gpus(machine)}."
-            )
+            message = f"GPU type {shown(gres_type)} claims {claimed}, and {machine.name} has {_gpus(machine)}."
             own = default_gres_type(machine.hardware, detected=False)
             yield MODEL_MISMATCH.found(message, f"Use the type {own}, or Gpus.whole() without type=.", "Gres")
 

@@ -37,14 +37,14 @@ NAME_COLLISION = rule(
     Severity.ERROR,
     "Two resources have the same name",
     "PCS refuses the second.",
-    "Give one of them another name=.",
+    "Give one of them another name.",
 )
 CREATED_AT_ONCE = rule(
     "clusters-created-at-once",
     Severity.ERROR,
     "Nothing orders two clusters of one template",
     "PCS creates one cluster at a time per account and Region, and fails the other.",
-    "Make one depend on the other: second.node.add_dependency(first), or DependsOn.",
+    "Make one depend on the other: DependsOn, or second.node.add_dependency(first) in the CDK.",
 )
 QOS_CANNOT_EXIST = rule(
     "qos-cannot-exist-yet",
@@ -74,9 +74,7 @@ Owner = Cluster | NodeGroup | Queue
 Owned = tuple[Owner, Finding]
 
 
-def check_members(
-    cluster: Cluster | None, groups: Sequence[NodeGroup], queues: Sequence[Queue]
-) -> Iterator[Owned]:
+def check_members(cluster: Cluster | None, groups: Sequence[NodeGroup], queues: Sequence[Queue]) -> Iterator[Owned]:
     """`cluster` is `None` where it is declared elsewhere. Resources behind open conditions are not added up."""
     certain_groups = [group for group in groups if not group.conditional]
     certain_queues = [queue for queue in queues if not queue.conditional]
@@ -90,15 +88,11 @@ def check_members(
             yield cluster or members[quota], OVER_QUOTA.found(message)
     if cluster and cluster.size in CLUSTER_SIZES:
         yield from _check_capacity(cluster, certain_groups)
-    defaults = [
-        queue for queue in certain_queues if words_of(find_setting(queue.settings, "Default")) == ["yes"]
-    ]
+    defaults = [queue for queue in certain_queues if words_of(find_setting(queue.settings, "Default")) == ["yes"]]
     if len(defaults) > 1:
         yield (
             defaults[1],
-            SEVERAL_DEFAULTS.found(
-                f"{listed(q.name for q in defaults)} are all the default.", about="Default"
-            ),
+            SEVERAL_DEFAULTS.found(f"{listed(q.name for q in defaults)} are all the default.", about="Default"),
         )
     by_key = {group.key: group for group in groups}
     for queue in queues:
@@ -109,11 +103,10 @@ def check_members(
 def _collisions(kind: str, members: Sequence[Owner]) -> Iterator[Owned]:
     seen: dict[str, Owner] = {}
     for member in members:
-        if (
-            isinstance(member.pcs_name, str)
-            and (first := seen.setdefault(member.pcs_name, member)) is not member
-        ):
-            message = f"{first.place.resource} and {member.place.resource} are both the {kind} {shown(member.pcs_name)}."
+        if isinstance(member.pcs_name, str) and (first := seen.setdefault(member.pcs_name, member)) is not member:
+            message = (
+                f"{first.place.resource} and {member.place.resource} are both the {kind} {shown(member.pcs_name)}."
+            )
             yield member, NAME_COLLISION.found(message, about="Name")
 
 
@@ -126,9 +119,7 @@ def _check_capacity(cluster: Cluster, groups: Sequence[NodeGroup]) -> Iterator[O
         counts = listed(f"{group.name}: {count}" for group, count in maximums)
         yield (
             cluster,
-            OVER_CAPACITY.found(
-                f"The maximum counts add up to {total} ({counts}), and {holds}.", about="Size"
-            ),
+            OVER_CAPACITY.found(f"The maximum counts add up to {total} ({counts}), and {holds}.", about="Size"),
         )
         return
     for group, count in maximums:
@@ -139,9 +130,7 @@ def _check_capacity(cluster: Cluster, groups: Sequence[NodeGroup]) -> Iterator[O
 
 def _check_queue(queue: Queue, cluster: Cluster | None, groups: Sequence[NodeGroup]) -> Iterator[Finding]:
     accounting_is_off = cluster is not None and cluster.accounting in (None, "NONE")
-    is_being_declared = queue.options.from_construct or (
-        cluster is not None and cluster.created_after is not None
-    )
+    is_being_declared = queue.options.from_construct or (cluster is not None and cluster.created_after is not None)
     for name in ("AllowQos", "DenyQos", "QOS"):
         value = find_setting(queue.settings, name)
         wanted = [word for word in words_of(value) if word not in ("normal", "all")]
@@ -158,9 +147,7 @@ def _check_queue(queue: Queue, cluster: Cluster | None, groups: Sequence[NodeGro
         if accounting_is_off and set(words_of(find_setting(queue.settings, name))) - {"all"}:
             yield NEEDS_ACCOUNTING.found(f"The queue sets {name} without accounting.", about=name)
 
-    ultra = [
-        group for group in groups if any(str(name).startswith("p6e-gb") for name in group.instance_types)
-    ]
+    ultra = [group for group in groups if any(str(name).startswith("p6e-gb") for name in group.instance_types)]
     if ultra and (len(ultra) < len(groups) or find_setting(queue.settings, "Topology") is not None):
         message = f"{ultra[0].name} is an UltraServer group, whose queue takes no other kind of group and no Topology."
         yield SETTING_REFUSED.found(message, "Give the UltraServer groups a plain queue of their own.")
@@ -175,7 +162,9 @@ def check_clusters(clusters: Sequence[Cluster]) -> Iterator[Owned]:
     for together in by_source.values():
         yield from _collisions("cluster", together)
         if len(together) > _CLUSTER_QUOTA:
-            message = f"The template has {len(together)} clusters, and the default quota is {_CLUSTER_QUOTA} per Region."
+            message = (
+                f"The template has {len(together)} clusters, and the default quota is {_CLUSTER_QUOTA} per Region."
+            )
             yield together[_CLUSTER_QUOTA], OVER_QUOTA.found(message)
         for index, cluster in enumerate(together):
             if rival := next((other for other in together[:index] if _race(cluster, other)), None):

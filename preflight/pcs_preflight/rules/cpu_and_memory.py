@@ -79,11 +79,7 @@ def check_node_settings(declared: Declared) -> Iterator[Finding]:
         yield SETTING_SYNTAX.found(message, NOT_A_DIVISOR.fix, "Sockets")
     for name in ("RealMemory", "MemSpecLimit", "Weight"):
         value, unit = group.setting(name), " of MiB" * ("Mem" in name)
-        if (
-            isinstance(value, str)
-            and (number := parse_number(value)) != whole_number(value)
-            and number is not None
-        ):
+        if isinstance(value, str) and (number := parse_number(value)) != whole_number(value) and number is not None:
             message = f"{name}={value} is not plain decimal, and counts as {number}."
             yield VALUE_IGNORED.found(message, f"Give a plain whole number{unit}.", name)
         elif isinstance(value, str) and number is None:
@@ -96,25 +92,17 @@ def check_node_settings(declared: Declared) -> Iterator[Finding]:
     if isinstance(parameters := group.setting("Parameters"), str):
         known, words = (L3_PARAMETER, NUMA_PARAMETER), parameters.lower().split(",")
         if L3_PARAMETER in parameters.lower() and "Sockets" not in used:
-            yield L3_WITHOUT_SOCKETS.found(
-                f"Parameters={shown(parameters)} stands alone.", about="Parameters"
-            )
+            yield L3_WITHOUT_SOCKETS.found(f"Parameters={shown(parameters)} stands alone.", about="Parameters")
         if strangers := [word for word in words if word and word not in known]:
             message = f"Parameters has {shown(strangers[0])}, and PCS documents only {' and '.join(known)}."
-            yield VALUE_IGNORED.found(
-                message, did_you_mean(strangers[0], known) + VALUE_IGNORED.fix, "Parameters"
-            )
+            yield VALUE_IGNORED.found(message, did_you_mean(strangers[0], known) + VALUE_IGNORED.fix, "Parameters")
         elif set(known) <= set(words):
-            yield VALUE_IGNORED.found(
-                f"{NUMA_PARAMETER} stands beside {L3_PARAMETER}.", "Keep one.", "Parameters"
-            )
+            yield VALUE_IGNORED.found(f"{NUMA_PARAMETER} stands beside {L3_PARAMETER}.", "Keep one.", "Parameters")
 
     if isinstance(reserved := group.setting("CpuSpecList"), str):
         try:
             if not parse_cores(reserved)[1]:
-                message = (
-                    f"CpuSpecList={shown(reserved)} is not a list of rising core numbers such as 0-1,24."
-                )
+                message = f"CpuSpecList={shown(reserved)} is not a list of rising core numbers such as 0-1,24."
                 yield VALUE_IGNORED.found(message, about="CpuSpecList")
         except GrammarError as error:
             yield SETTING_SYNTAX.found(f"CpuSpecList={shown(reserved)} {error}.", about="CpuSpecList")
@@ -133,9 +121,7 @@ def check_sockets(node: Node) -> Iterator[Finding]:
         has = f"{machine.name} has {plural(real, layout.kind.noun)}" if real else ""
         fix = _sockets_advice(node, real)
         if cores and cores % layout.sockets:
-            message = (
-                f"Sockets={layout.sockets} does not divide the {plural(cores, 'core')} of {machine.name}."
-            )
+            message = f"Sockets={layout.sockets} does not divide the {plural(cores, 'core')} of {machine.name}."
             yield NOT_A_DIVISOR.found(f"{message} {has}." if has else message, fix, "Sockets")
             return
         if real and real != layout.sockets:
@@ -175,9 +161,7 @@ def check_reserved_cpus(node: Node) -> Iterator[Finding]:
         message = f"CpuSpecList={shown(text)} names CPU {max(reserved)}, and {has}."
         yield RESERVED_OUT_OF_RANGE.found(message, about="CpuSpecList")
     elif len(reserved) == cores:
-        yield NOTHING_FOR_JOBS.found(
-            f"CpuSpecList={shown(text)} reserves every CPU: {has}.", about="CpuSpecList"
-        )
+        yield NOTHING_FOR_JOBS.found(f"CpuSpecList={shown(text)} reserves every CPU: {has}.", about="CpuSpecList")
 
 
 def check_memory(node: Node) -> Iterator[Finding]:
@@ -199,12 +183,8 @@ def check_memory(node: Node) -> Iterator[Finding]:
             machine.need("memory_mib")
             declared = default
         if declared and reserved >= declared:
-            message = (
-                f"MemSpecLimit={reserved} is not below the RealMemory of {declared} MiB on {machine.name}."
-            )
-            yield VALUE_IGNORED.found(
-                message, "Lower it: MemSpecLimit comes out of RealMemory.", "MemSpecLimit"
-            )
+            message = f"MemSpecLimit={reserved} is not below the RealMemory of {declared} MiB on {machine.name}."
+            yield VALUE_IGNORED.found(message, "Lower it: MemSpecLimit comes out of RealMemory.", "MemSpecLimit")
 
 
 def _drains(declared: int, kernel: int) -> bool:

@@ -100,9 +100,7 @@ def check_deployment(
 def settle(owner: Owner, findings: Iterable[Finding]) -> list[Finding]:
     """Names the owner on each finding, and decides whether it blocks."""
     reasons = {waiver.rule: waiver.reason for waiver in owner.options.waivers}
-    kind = (
-        "node group" if isinstance(owner, NodeGroup) else "queue" if isinstance(owner, Queue) else "cluster"
-    )
+    kind = "node group" if isinstance(owner, NodeGroup) else "queue" if isinstance(owner, Queue) else "cluster"
     settled = []
     for finding in dict.fromkeys(findings):
         is_doubt = finding.severity is not Severity.INFO and not finding.deferred
@@ -135,10 +133,9 @@ def assess(group: NodeGroup, account: AccountFacts | None = None, today: date | 
     for release, assessment in zip(MODELLED_RELEASES, (older, newer), strict=True):
         for finding in assessment.findings:
             if finding.rule not in shared:
-                message = f"The Slurm version is not known. On {version_text(release)}, {finding.rule} applies: {finding.message}"
-                doubt = Finding(
-                    settings.VERSION_UNKNOWN.id, Severity.UNKNOWN, message, finding.fix, finding.about
-                )
+                applies = f"On {version_text(release)}, {finding.rule} applies"
+                message = f"The Slurm version is not known. {applies}: {finding.message}"
+                doubt = Finding(settings.VERSION_UNKNOWN.id, Severity.UNKNOWN, message, finding.fix, finding.about)
                 is_token = isinstance(group.slurm_version, Unresolved)
                 findings.append(doubt._replace(deferred=is_token and group.options.deploy_check))
     return Assessment(findings + common, newer.nodes)
@@ -160,9 +157,7 @@ def _assess_on(group: NodeGroup, release: Release, account: AccountFacts | None)
         *(instances.check_account(group, known, account) if account else ()),
     ]
     # Types that cannot share a group would each contradict the one declaration.
-    if any(finding.rule == instances.TYPES_DIFFER.id for finding in findings) and not any(
-        waiver.rule == instances.TYPES_DIFFER.id for waiver in group.options.waivers
-    ):
+    if any(finding.rule == instances.TYPES_DIFFER.id for finding in findings):
         known = known[:1]
     nodes = [boot(declared, machine, peers) for machine in known]
     for node in nodes:
@@ -203,12 +198,8 @@ def _check_unresolved(group: NodeGroup) -> Iterator[Finding]:
         "a setting's name": [name for name, _ in group.settings],
         **{name: [value] for name, value in group.settings if isinstance(name, str)},
     }
-    unresolved = {
-        what: value for what, items in values.items() for value in items if isinstance(value, Unresolved)
-    }
+    unresolved = {what: value for what, items in values.items() for value in items if isinstance(value, Unresolved)}
     if unresolved:
-        message = (
-            "Unresolved: " + listed(f"{what} ({shown(v.expression)})" for what, v in unresolved.items()) + "."
-        )
+        message = "Unresolved: " + listed(f"{what} ({shown(v.expression)})" for what, v in unresolved.items()) + "."
         fix = "The deploy check will see the values." if group.options.deploy_check else None
         yield UNRESOLVED.found(message, fix)._replace(deferred=group.options.deploy_check)

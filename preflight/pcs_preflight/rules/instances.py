@@ -30,7 +30,7 @@ TYPES_DIFFER = rule(
     "instance-types-differ",
     Severity.ERROR,
     "A group's types differ in architecture, vCPUs or GPU count",
-    "PCS refuses the node group.",
+    "PCS refuses the node group, so only the first type was checked further.",
     "Put them in separate node groups; one queue can hold both.",
 )
 HARDWARE_CONFLICT = rule(
@@ -151,16 +151,8 @@ def check_instance_types(
 
 
 def check_account(group: NodeGroup, machines: Sequence[Machine], account: AccountFacts) -> Iterator[Finding]:
-    subnets = {
-        s: account.subnet_zones[s]
-        for s in group.subnet_ids
-        if isinstance(s, str) and s in account.subnet_zones
-    }
-    image = (
-        group.ami_id
-        if isinstance(group.ami_id, str) and group.ami_id in account.image_architectures
-        else None
-    )
+    subnets = {s: account.subnet_zones[s] for s in group.subnet_ids if isinstance(s, str) and s in account.subnet_zones}
+    image = group.ami_id if isinstance(group.ami_id, str) and group.ami_id in account.image_architectures else None
     architecture = account.image_architectures[image] if image else None
     lost = [subnet for subnet, zone in subnets.items() if not zone]
     lost += [image] if image and not architecture else []
@@ -178,9 +170,7 @@ def check_account(group: NodeGroup, machines: Sequence[Machine], account: Accoun
             continue
         for fact, value in live.known().items():
             if (supplied := getattr(machine.hardware, fact)) != value and fact != "gpu_memory_mib":
-                message = (
-                    f"hardware= gives {machine.name} {fact}={shown(str(supplied))}, and EC2 says {value}."
-                )
+                message = f"hardware= gives {machine.name} {fact}={shown(str(supplied))}, and EC2 says {value}."
                 yield HARDWARE_CONFLICT.found(message, about=_TYPES)
         offered = account.offered_zones.get(machine.name)
         if offered is not None and zones - offered:
@@ -200,10 +190,8 @@ def check_launch_template(group: NodeGroup) -> Iterator[Finding]:
     if template is None:
         return
     if template.core_count is not None:
-        message = f"The launch template sets CpuOptions.CoreCount={template.core_count}, which PCS's core count does not follow."
-        yield HARDWARE_UNKNOWN.found(
-            message, "Drop CoreCount; reserve cores with CpuSpecList instead.", about
-        )
+        message = f"The launch template sets CpuOptions.CoreCount={template.core_count}, and PCS may not follow it."
+        yield HARDWARE_UNKNOWN.found(message, "Drop CoreCount; reserve cores with CpuSpecList instead.", about)
     if template.interfaces and (template.has_security_groups or group.security_group_ids):
         message = "SecurityGroupIds is set beside the launch template's NetworkInterfaces."
         yield TEMPLATE_CONFLICT.found(message, "Put the security groups on each interface instead.", about)
@@ -217,9 +205,7 @@ def check_launch_template(group: NodeGroup) -> Iterator[Finding]:
         if len(own) > 1 or (
             len(subnets) > 1 and not any(isinstance(s, Unresolved) and not s.resource for s in subnets)
         ):
-            yield EFA_SUBNETS.found(
-                f"The group and its interfaces name {len(subnets)} subnets.", about="SubnetIds"
-            )
+            yield EFA_SUBNETS.found(f"The group and its interfaces name {len(subnets)} subnets.", about="SubnetIds")
 
 
 def check_equipment(group: NodeGroup, machine: Machine) -> Iterator[Finding]:
@@ -231,19 +217,17 @@ def check_equipment(group: NodeGroup, machine: Machine) -> Iterator[Finding]:
     highest = max((whole_number(interface.card) or 0 for interface in interfaces), default=0)
     capable = machine.hardware.efa_cards
     unable = [
-        i.card
-        for i in interfaces
-        if i.kind == "efa" and capable and whole_number(i.card) not in (None, *capable)
+        i.card for i in interfaces if i.kind == "efa" and capable and whole_number(i.card) not in (None, *capable)
     ]
     message = ""
     if efas and (most := machine.need("efa_interfaces")) is not None and efas > most:
         message = f"attaches {plural(efas, 'EFA interface')}, and {machine.name} takes {most}"
     elif highest and (cards := machine.need("network_cards")) and highest >= cards:
-        message = (
-            f"uses network card {highest}, and {machine.name} has {plural(cards, 'card')}, counted from 0"
-        )
+        message = f"uses network card {highest}, and {machine.name} has {plural(cards, 'card')}, counted from 0"
     elif unable:
-        message = f"puts an efa interface on card {listed(unable)}, and {machine.name} takes them on {listed(capable or ())}"
+        message = (
+            f"puts an efa interface on card {listed(unable)}, and {machine.name} takes them on {listed(capable or ())}"
+        )
     if message:
         yield EFA_BEYOND_TYPE.found(f"The launch template {message}.", about="CustomLaunchTemplate")
 

@@ -78,18 +78,14 @@ def check_custom_names(declared: Declared) -> Iterator[Finding]:
     offered = [entry.name for entry in declared.entries or ()]
     for name in dict.fromkeys(record.name for record in declared.records):
         if name and name in offered and name not in _PLUGINS and (lookalike := _lookalike(name)):
-            yield NAME_SHADOWS.found(
-                f"The resource {shown(name)} reads like Slurm's {lookalike}.", about="Gres"
-            )
+            yield NAME_SHADOWS.found(f"The resource {shown(name)} reads like Slurm's {lookalike}.", about="Gres")
 
 
 def _lookalike(name: str) -> str | None:
     plain = re.sub(r"[^a-z]", "", name.lower())
     for word in (*_PLUGINS, *_RESERVED):
         # One changed letter in three is another word: tpu and lic are no slips of gpu and nic.
-        is_slip = word in _PLUGINS and (
-            sorted(plain) == sorted(word) or re.sub(r"(.)\1", r"\1", plain) == word
-        )
+        is_slip = word in _PLUGINS and (sorted(plain) == sorted(word) or re.sub(r"(.)\1", r"\1", plain) == word)
         if plain in (word, f"{word}s") or is_slip:
             return word
     return closest(plain, ["shard"], cutoff=0.8)
@@ -115,9 +111,7 @@ def check_meanings(
         members = [node for key in queue.node_groups if key in by_key for node in nodes[id(by_key[key])]]
         kinds = {kind: node for node in reversed(members) if (kind := socket_kind(node))}
         if not all(_coincide(node, kind) for node in members for kind in kinds):
-            uses = listed(
-                f"one {kind.noun} in {node.declared.group.name}" for kind, node in reversed(kinds.items())
-            )
+            uses = listed(f"one {kind.noun} in {node.declared.group.name}" for kind, node in reversed(kinds.items()))
             yield queue, SOCKETS_DIFFER.found(f"A socket is {uses}.", about="ComputeNodeGroupConfigurations")
 
 
@@ -135,9 +129,7 @@ def _meanings(node: Node) -> dict[str, str]:
     card = model and f"{model}" + (f" ({hardware.gpu_memory_mib} MiB)" if hardware.gpu_memory_mib else "")
     meanings: dict[str, str] = {}
     if node.config.is_generated and card:
-        meanings |= {
-            e.label: f"a whole {card}" for e in advertised_gres(node) or () if e.name == "gpu" and e.type
-        }
+        meanings |= {e.label: f"a whole {card}" for e in advertised_gres(node) or () if e.name == "gpu" and e.type}
     for name, resource in (node.resources or {}).items():
         if name not in ("gpu", *SHARED_NAMES):
             for entry in resource.entries:
@@ -146,9 +138,7 @@ def _meanings(node: Node) -> dict[str, str]:
             for device in resource.devices or ():
                 profile = device.gpu and device.gpu.profile
                 if device.type:
-                    meanings[f"gpu:{device.type}"] = (
-                        f"a {profile} slice of {card}" if profile else f"a whole {card}"
-                    )
+                    meanings[f"gpu:{device.type}"] = f"a {profile} slice of {card}" if profile else f"a whole {card}"
         elif card and (shares := max((device.amount for device in resource.devices or ()), default=0)):
             meanings[name] = f"1/{shares} of {card}"
     return meanings

@@ -91,9 +91,7 @@ def check_mig(node: Node) -> Iterator[Finding]:
             cause = "File lists whole GPUs" if listed_whole else "AutoDetect=nvidia sees no MIG instance"
             yield NEEDS_DETECTION.found(f"Gres has {listed(profiles)}, but {cause}.", about="Gres")
         elif not profiles:
-            yield NOT_DECLARED.found(
-                f"A lifecycle action partitions the GPUs of {machine.name}.", about=_ACTIONS
-            )
+            yield NOT_DECLARED.found(f"A lifecycle action partitions the GPUs of {machine.name}.", about=_ACTIONS)
     elif node.config.is_generated:
         yield NOT_DECLARED.found(f"A lifecycle action partitions the GPUs of {machine.name}.", about=_ACTIONS)
 
@@ -126,9 +124,7 @@ def _check_plan(node: Node, plan: MigPlan, model: MigModel, gpus: int) -> Iterat
             yield HARDWARE_INFERRED.found(f"{where} should fit, but {verdict.reason}.", fix, _ACTIONS)
             continue
         broken = DOES_NOT_FIT if all(map(model.profile, layout)) else UNKNOWN_PROFILE
-        finding = broken.found(
-            f"The layout puts {where}, but {verdict.reason}.", _advice(model, layout), _ACTIONS
-        )
+        finding = broken.found(f"The layout puts {where}, but {verdict.reason}.", _advice(model, layout), _ACTIONS)
         yield finding if verdict.fit is Fit.DOES_NOT_FIT else doubtful(finding, "MIG table")
 
 
@@ -141,9 +137,7 @@ def _check_timing(node: Node) -> Iterator[Finding]:
         yield FIRST_BOOT_ONLY.found(f"Action {early[0].name} runs only once.", about=_ACTIONS)
 
 
-def _judge_totals(
-    node: Node, found: Partitioning, model: MigModel, totals: Counter[str], gpus: int
-) -> Finding:
+def _judge_totals(node: Node, found: Partitioning, model: MigModel, totals: Counter[str], gpus: int) -> Finding:
     entries = listed(node.declared.entries_of("gpu"))
     split = max(gpus - found.whole_gpus, 1)
     share = [name for name, total in totals.items() for _ in range(min(-(-total // split), 8)) if name]
@@ -153,25 +147,19 @@ def _judge_totals(
         finding = UNKNOWN_PROFILE.found(message, _advice(model, share + types), "Gres")
         return doubtful(finding, "MIG table") if set(types) <= set(model.older_names) else finding
     if found.layouts is None:
-        message = f"Gres has {entries}, and no partitioning of the {gpus} {model.key} of {node.machine.name} yields that."
-        fix = (
-            f"Gres holds node totals: a layout's counts times the GPUs that have it. {_advice(model, share)}"
+        message = (
+            f"Gres has {entries}, and no partitioning of the {gpus} {model.key} of {node.machine.name} yields that."
         )
+        fix = f"Gres holds node totals: a layout's counts times the GPUs that have it. {_advice(model, share)}"
         finding = DOES_NOT_FIT.found(message, fix, "Gres")
         within_published = found.whole_gpus < gpus and all(
             totals[profile.name] <= profile.max_instances * split for profile in model.profiles
         )
         return doubtful(finding, "MIG table") if model.slices_inferred and within_published else finding
-    return UNREADABLE.found(
-        f"Gres has {entries}, which the GPUs of {node.machine.name} can yield.", about="Gres"
-    )
+    return UNREADABLE.found(f"Gres has {entries}, which the GPUs of {node.machine.name} can yield.", about="Gres")
 
 
 def _advice(model: MigModel, layout: Sequence[str]) -> str:
     nearest = "; ".join(map(describe_layout, nearest_layouts(model, layout)))
-    profiles = (
-        ""
-        if all(map(model.profile, layout))
-        else f"Its profiles are {listed(p.name for p in model.profiles)}. "
-    )
+    profiles = "" if all(map(model.profile, layout)) else f"Its profiles are {listed(p.name for p in model.profiles)}. "
     return f"{profiles}The nearest layouts that fit one GPU: {nearest}."

@@ -150,6 +150,8 @@ def _check_record(record: Record, declared: Declared) -> Iterator[Finding]:
         if flaw.kind is Flaw.UNKNOWN_ATTRIBUTE:
             message = f"Record {record.position + 1} has the attribute {shown(flaw.attribute)}."
             advice = f"Did you mean {flaw.text}? " if flaw.text else ""
+            if flaw.attribute.lower() == "nodename":
+                advice = "Drop it: PCS adds NodeName itself. "
             yield UNKNOWN_ATTRIBUTE.found(message, advice + UNKNOWN_ATTRIBUTE.fix, about)
         else:
             broken = RECORD_SYNTAX if flaw.kind is Flaw.REFUSED else VALUE_IGNORED
@@ -168,11 +170,10 @@ def _check_record(record: Record, declared: Declared) -> Iterator[Finding]:
         yield GPU_WITHOUT_FILES.found(f"Record '{record}' names no device.", about=about)
     if record.autodetect and record.files and not detection_method(record.autodetect, declared.release):
         yield VALUE_IGNORED.found(f"{unknown_method(record.autodetect)}.", "Use AutoDetect=nvml.", about)
-    if "env_uuid" in record.flags and record.files and declared.release >= AUTOMATIC_TOPOLOGY_SINCE:
-        message = (
-            f"Record '{record}' has Flags=env_uuid on listed files, and only detection supplies UUIDs. "
-            "PCS's controller may not detect, and the worse case is assumed."
-        )
+    if "env_uuid" in record.flags and record.files:
+        why = "only detection supplies UUIDs. PCS's controller may not detect, and the worse case is assumed"
+        why = why if declared.release >= AUTOMATIC_TOPOLOGY_SINCE else "the flag exists only from Slurm 26.05"
+        message = f"Record '{record}' has Flags=env_uuid on listed files, and {why}."
         yield VALUE_IGNORED.found(message, "Drop the flag, or drop File and use AutoDetect=nvml.", about)
 
 
@@ -195,9 +196,7 @@ def _check_gpu_records(declared: Declared) -> Iterator[Finding]:
     if any(r.detects and resource_of(r) == "gpu" and not r.files and r.readable for r in gpu_records):
         counts = group.min_instances, group.max_instances
         if all(isinstance(count, str) for count in counts) and counts[0] != counts[1]:
-            message = (
-                f"The GPUs are known only by detection, and the group scales from {counts[0]} to {counts[1]}."
-            )
+            message = f"The GPUs are known only by detection, and the group scales from {counts[0]} to {counts[1]}."
             yield NOT_STATIC.found(message, about="ScalingConfiguration")
 
 
@@ -234,14 +233,10 @@ def _check_resource(name: str, declared: Declared) -> Iterator[Finding]:
     if spellings and (name in ("gpu", *SHARED_NAMES) or any(record.files for record in records)):
         yield CASE_MISMATCH.found(f"One {name} type is spelled {listed(spellings)}.", about="Gres")
     elif name == "gpu" and records and strangers:
-        message = (
-            f"Gres has {listed(strangers)}, and the records have Type={listed(r.type for r in records)}."
-        )
+        message = f"Gres has {listed(strangers)}, and the records have Type={listed(r.type for r in records)}."
         yield TYPE_UNDECLARED.found(message, about="Gres")
     elif countable and offered > there:
-        yield ABOVE_RECORDS.found(
-            f"Gres offers {offered} {name}, and the records declare {there}.", about="Gres"
-        )
+        yield ABOVE_RECORDS.found(f"Gres offers {offered} {name}, and the records declare {there}.", about="Gres")
 
     elif empty := next((record for record in records if not record.amount), None):
         message = f"Record '{empty}' declares none of it."
@@ -268,11 +263,9 @@ def _check_environment_flags(records: Sequence[Record]) -> Iterator[Cause]:
     last_name, last_flags = None, frozenset[str]()
     for record in filter(lambda record: record.name and record.readable, records):
         flags = record.flags & {*VENDOR_FLAGS, "no_gpu_env"}
-        if "Flags" in record.attributes:
+        if flags:
             if record.name == last_name and flags != last_flags:
-                message = (
-                    f"Record '{record}' has other environment flags than the {record.name} record before it."
-                )
+                message = f"Record '{record}' has other environment flags than the {record.name} record before it."
                 yield resource_of(record).lower(), RECORDS_CONFLICT.found(message, about=about_record(record))
             last_name, last_flags = record.name, flags
         elif record.name == "gpu" and not (last_name == "gpu" and last_flags):

@@ -29,7 +29,7 @@ COUNT_BELOW_DETECTED = rule(
     Severity.ERROR,
     "Gres offers fewer GPUs than NVML detects",
     "The node drains with 'Invalid GRES Links value', although PCS accepts the lower count.",
-    "Offer them all, or list the files without AutoDetect, as Gpus.whole(count=...) does.",
+    "Offer them all, or list the files without AutoDetect: Gpus.whole(count=..., autodetect=False).",
 )
 FINDS_NOTHING = rule(
     "autodetect-finds-nothing",
@@ -151,9 +151,7 @@ def check_registration(node: Node, explained: set[str]) -> Iterator[Finding]:
             explained = explained | {name}
         elif not any(finding.rule == GPUS_UNUSED.id for finding in findings):
             for record, surplus in surplus_records(resource.entries, resource.records):
-                message = (
-                    f"Record '{record}' declares {surplus} more than Gres={render_gres(resource.entries)}."
-                )
+                message = f"Record '{record}' declares {surplus} more than Gres={render_gres(resource.entries)}."
                 yield BELOW_RECORDS.found(message, about=about_record(record))
 
 
@@ -185,9 +183,7 @@ def _check_gpus(node: Node, gpu: Resource) -> Iterator[Finding]:
         yield DETECTION_UNUSED.found(message, about=about_record(undetected[0].record))
     elif merge.ignored and not undetected and (node.partitioning.totals is None or idle):
         what = describe_layout(found.profile or "whole GPU" for found in merge.ignored)
-        leaves = (
-            f"leaves out {what} on {machine.name}" if node.partitioning.totals is None else "leaves GPUs out"
-        )
+        leaves = f"leaves out {what} on {machine.name}" if node.partitioning.totals is None else "leaves GPUs out"
         yield GPUS_UNUSED.found(f"{offered}, which {leaves}.", about="Gres")
     elif idle and not method and not any(record.is_one_device for record in gpu.records):
         yield SUBSET.found(f"{offered}, and {_has(node)}.", about="Gres")
@@ -230,17 +226,11 @@ def _explain_shortfall(node: Node, gpu: Resource) -> Finding:
         if any(d.gpu and d.gpu.profile and d.type and d.type.lower() in name for d in node.gpu_merge.devices):
             fix += " A MIG instance takes the longest type in its name, so keep the whole GPUs' type short."
         return MIG_MISMATCH.found(message, fix, "Gres")
-    if unmatched := [
-        entry.type for entry in short if entry.type and entry.type.lower() not in node.detected[0].name
-    ]:
-        message = (
-            f"{offered}, and {shown(unmatched[0])} is not in {name}, the name detected on {machine.name}."
-        )
+    if unmatched := [entry.type for entry in short if entry.type and entry.type.lower() not in node.detected[0].name]:
+        message = f"{offered}, and {shown(unmatched[0])} is not in {name}, the name detected on {machine.name}."
         finding = TYPE_NOT_DETECTED.found(message, f"Use {own_type}, or another substring of {name}.", "Gres")
         is_hopeless = gpu.configured > len(node.detected)
-        return (
-            doubtful(finding, "GPU name") if machine.is_inferred("gpu_name") and not is_hopeless else finding
-        )
+        return doubtful(finding, "GPU name") if machine.is_inferred("gpu_name") and not is_hopeless else finding
     fix = f"Offer {plural(len(node.detected), 'GPU')}, or use Gpus.whole(). More devices than GPUs takes Gpus.mig()."
     return COUNT_TOO_HIGH.found(f"Gres has {listed(gpu.entries)}, and {_has(node)}.", fix, "Gres")
 
@@ -262,15 +252,14 @@ def _check_shared(node: Node, shared: Resource) -> Iterator[Finding]:
         )
         yield SHARED_WITHOUT_GPUS.found(message, about="Gres")
         return
-    typed = {entry.type: entry.amount for entry in shared.entries if entry.type}
-    keeps_types = node.config.method and len(shared.claims) == 1 and typed == +shared.reported_types()
+    typed = Counter[str | None]({entry.type: entry.amount for entry in shared.entries if entry.type})
+    is_placed = node.knows_shared_devices(shared) and (len(shared.claims) == 1 or all(c.files for c in shared.claims))
+    keeps_types = is_placed and typed.keys() == (+shared.reported_types()).keys()
     amounts = sorted({device.amount for device in shared.devices})
     if typed and not keeps_types:
         yield SHARED_TYPED.found(f"{offered}, on GPUs offered as {listed(gpu.entries)}.", about="Gres")
-    elif shared.reported < shared.configured:
-        message = (
-            f"{offered}, and its records' files hold {shared.reported}: Slurm divides by them, rounding down."
-        )
+    elif shared.reported < shared.configured or typed - shared.reported_types():
+        message = f"{offered}, and its records' files hold {shared.reported}: Slurm divides by them, rounding down."
         yield SHARED_SHORT.found(message, about="Gres")
     elif len(amounts) > 1 and not any(claim.files for claim in shared.claims):
         message = f"{offered}, which gives the {gpu.reported} GPUs {amounts[0]} or {amounts[-1]} each."

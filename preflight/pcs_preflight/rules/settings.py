@@ -94,16 +94,12 @@ def check_settings(scope: str, settings: Iterable[Setting], release: Release | N
             yield DUPLICATE_SETTING.found(f"{shown(name)} is given {count} times.", about=name)
 
 
-def _check_against_lists(
-    scope: str, named: list[tuple[str, Value]], release: Release | None
-) -> Iterator[Finding]:
+def _check_against_lists(scope: str, named: list[tuple[str, Value]], release: Release | None) -> Iterator[Finding]:
     for name, value in named:
         if name not in ALLOWED[scope]:
             homes = [other for other, names in ALLOWED.items() if name in names]
             advice = f"It is a {homes[0]} setting. " if homes else did_you_mean(name, ALLOWED[scope])
-            choices = (
-                f"The list is {listed(ALLOWED[scope], 20)}. " if not advice and scope != "cluster" else ""
-            )
+            choices = f"The list is {listed(ALLOWED[scope], 20)}. " if not advice and scope != "cluster" else ""
             message = f"{shown(name)} is not a {scope} setting that PCS allows."
             yield UNKNOWN_SETTING.found(message, advice + choices + UNKNOWN_SETTING.fix, name)
             continue
@@ -139,9 +135,7 @@ def check_group_settings(group: NodeGroup, release: Release) -> Iterator[Finding
     counts = [count for count in (group.min_instances, group.max_instances) if isinstance(count, str)]
     numbers = [number for count in counts if (number := whole_number(count)) is not None and number >= 0]
     if len(numbers) < len(counts) or numbers != sorted(numbers):
-        message = (
-            f"The minimum instance count is {group.min_instances}, and the maximum {group.max_instances}."
-        )
+        message = f"The minimum instance count is {group.min_instances}, and the maximum {group.max_instances}."
         yield SCALING_RANGE.found(shown(message), about="ScalingConfiguration")
     if group.scale_down_idle_time is not None and release < (25, 11):
         yield too_old("A node group's scale-down time", (25, 11), release, "ScaleDownIdleTimeInSeconds")
@@ -170,9 +164,7 @@ def check_cluster(cluster: Cluster) -> Iterator[Finding]:
     if cluster.accounting in (None, "NONE"):
         names = [n for n, _ in cluster.settings if str(n).startswith("Accounting")]
         if names := names + [name for name, _ in cluster.slurmdbd_settings]:
-            yield NEEDS_ACCOUNTING.found(
-                f"The cluster sets {listed(names)} without accounting.", about=str(names[0])
-            )
+            yield NEEDS_ACCOUNTING.found(f"The cluster sets {listed(names)} without accounting.", about=str(names[0]))
     if release is None:
         return
     if release < MODELLED_RELEASES[0]:
@@ -200,9 +192,7 @@ def _check_combinations(cluster: Cluster, release: Release | None) -> Iterator[F
         "MaxArraySize": bool(jobs and array and array > jobs)
         and f"is above the {jobs} jobs of a {cluster.size} cluster",
         "MinJobAge": age is not None and age < 5 and "is below 5",
-        "HealthCheckNodeState": "reboot_only" in states
-        and len(states) > 1
-        and "has REBOOT_ONLY beside other states",
+        "HealthCheckNodeState": "reboot_only" in states and len(states) > 1 and "has REBOOT_ONLY beside other states",
         "MetricsType": isinstance(value("MetricsType"), str)
         and (lacks("CommunicationParameters", "enable_http") or isinstance(value("PrivateData"), str))
         and "needs enable_http in CommunicationParameters, and no PrivateData",

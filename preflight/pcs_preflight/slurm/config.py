@@ -47,9 +47,7 @@ class Declared(NamedTuple):
         records = tuple(parse_record(position, record) for position, record in enumerate(group.records))
         gres, error = group.setting("Gres"), None
         try:
-            entries = (
-                None if isinstance(gres, Unresolved) else () if gres is None else summed(parse_gres(gres))
-            )
+            entries = None if isinstance(gres, Unresolved) else () if gres is None else summed(parse_gres(gres))
         except GrammarError as refusal:
             entries, error = None, str(refusal)
         methods = (detection_method(r.autodetect, release) for r in records if r.autodetect)

@@ -56,6 +56,4 @@ class Machine:
         count, hardware = self.hardware.gpu_count, self.hardware
         if not count:
             return "no GPU"
-        return f"{count} {hardware.gpu_model or hardware.gpu_name or ''} GPU{'s' * (count > 1)}".replace(
-            "  ", " "
-        )
+        return f"{count} {hardware.gpu_model or hardware.gpu_name or ''} GPU{'s' * (count > 1)}".replace("  ", " ")

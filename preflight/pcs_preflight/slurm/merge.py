@@ -50,7 +50,8 @@ def claim_records(entries: Sequence[GresEntry], records: Sequence[Record]) -> li
                 break
             waiting.remove(record)
             amount = min(left, record.amount)
-            files = record.files if record.is_one_device else record.files[:amount]
+            is_cut = amount < record.amount and not record.is_one_device
+            files = record.files[:amount] if is_cut else record.files
             claims.append(Claim(record.type if entry.type else None, amount, files, record))
             left -= amount
         if left:
@@ -84,9 +85,7 @@ class GpuMerge(NamedTuple):
     contradicted: list[tuple[Record, Gpu]]
 
 
-def merge_gpus(
-    claims: Sequence[Claim], detected: Sequence[Gpu], compares: bool, nvlinks: int | None
-) -> GpuMerge:
+def merge_gpus(claims: Sequence[Claim], detected: Sequence[Gpu], compares: bool, nvlinks: int | None) -> GpuMerge:
     """A GPU with a file stands even if nothing detected matches it; one without is dropped."""
     with_files = [device for claim in claims for device in devices_of(claim)]
     without = [
@@ -99,11 +98,7 @@ def merge_gpus(
     merged = GpuMerge([], [], [])
     for device in with_files + without:
         match = next(
-            (
-                (gpu, kind)
-                for gpu, kind in free
-                if device.type in (None, kind) and device.file in (None, gpu.file)
-            ),
+            ((gpu, kind) for gpu, kind in free if device.type in (None, kind) and device.file in (None, gpu.file)),
             None,
         )
         if match is None:

@@ -39,8 +39,8 @@ class Resource(NamedTuple):
             counts[device.type] += device.amount
         return counts
 
-    def advertised(self) -> tuple[GresEntry, ...]:
-        if self.devices is None or self.name not in ("gpu", *SHARED_NAMES):
+    def advertised(self, shares_are_typed: bool) -> tuple[GresEntry, ...]:
+        if self.devices is None or not (self.name == "gpu" or (self.name in SHARED_NAMES and shares_are_typed)):
             return tuple(self.entries)
         no_consume = any(entry.no_consume for entry in self.entries)
         found = summed(GresEntry(self.name, d.type, d.amount, no_consume) for d in self.devices if d.amount)
@@ -58,6 +58,10 @@ class Node(NamedTuple):
     gpu_merge: GpuMerge
     # `None` where the declaration cannot be read, or what detection finds is not known.
     resources: dict[str, Resource] | None
+
+    def knows_shared_devices(self, shared: Resource) -> bool:
+        """Only then does the controller learn that shares have their GPU's type."""
+        return bool(self.config.method) or any(record.files for record in shared.records)
 
     def fits_sockets(self, cores: frozenset[int]) -> bool | None:
         """The controller takes a device's cores only if they are one whole socket, or the whole node."""

@@ -72,7 +72,5 @@ def _profile_meant(gres_type: str, gpu_name: str, model: MigModel | None) -> str
     label = gres_type.lower()
     matches = [p for p in (model.profiles if model else ()) if label in detected_name(gpu_name, p.name)]
     exact = [profile for profile in matches if label.endswith(profile.name)]
-    best = min(
-        exact or matches, key=lambda p: (p.memory_slices, p.compute_slices, -p.max_instances), default=None
-    )
+    best = min(exact or matches, key=lambda p: (p.memory_slices, p.compute_slices, -p.max_instances), default=None)
     return best.name if best else None

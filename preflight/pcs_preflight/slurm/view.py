@@ -63,12 +63,14 @@ def socket_kind(node: Node) -> SocketKind | None:
 
 def advertised_gres(node: Node) -> tuple[GresEntry, ...] | None:
     machine = node.machine
-    generated_is_unknown = machine.nvidia_gpus is None or (
-        machine.hardware.gpu_count and not machine.nvidia_gpus
-    )
+    generated_is_unknown = machine.nvidia_gpus is None or (machine.hardware.gpu_count and not machine.nvidia_gpus)
     if node.resources is None or (generated_is_unknown and not node.declared.has_gpu_record):
         return None
-    entries = [entry for resource in node.resources.values() for entry in resource.advertised()]
+    entries = [
+        entry
+        for resource in node.resources.values()
+        for entry in resource.advertised(node.knows_shared_devices(resource))
+    ]
     model = machine.hardware.gpu_model
     if node.config.is_generated and model and " " not in model:
         # Nodes show EC2's name. What PCS makes of a name with spaces is not known.

@@ -27,9 +27,7 @@ def synthetic_topology(hw):
 
 def mount(source, target, kind=None, flags=0):
     libc = ctypes.CDLL(None, use_errno=True)
-    if libc.mount(
-        str(source).encode(), str(target).encode(), kind and kind.encode(), ctypes.c_ulong(flags), None
-    ):
+    if libc.mount(str(source).encode(), str(target).encode(), kind and kind.encode(), ctypes.c_ulong(flags), None):
         raise OSError(ctypes.get_errno(), f"cannot mount {target}")
 
 
@@ -71,9 +69,7 @@ def build_instance(hw, mig_layout, work):
             minors += [f"gpu{i}/gi{instance}/access {minor}", f"gpu{i}/gi{instance}/ci0/access {minor + 1}"]
             for cap in (minor, minor + 1):
                 device(f"/dev/nvidia-caps/nvidia-cap{cap}", 508, cap)
-        gpus.append(
-            f"{hw['gpu_name']}|{bus}|{first}|{last}|{'-' if profiles is None else ','.join(profiles)}\n"
-        )
+        gpus.append(f"{hw['gpu_name']}|{bus}|{first}|{last}|{'-' if profiles is None else ','.join(profiles)}\n")
     if gpus:
         device("/dev/nvidiactl", 195, 255)
         device("/dev/nvidia-uvm", 509, 0)
@@ -89,9 +85,7 @@ def build_instance(hw, mig_layout, work):
     with socket.socket() as s:
         fcntl.ioctl(s, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", 0x1 | 0x8 | 0x40))  # up
         # getaddrinfo(AI_ADDRCONFIG) resolves nothing while 127.0.0.1 is the only address.
-        fcntl.ioctl(
-            s, SIOCSIFADDR, struct.pack("16sHH4s16x", b"lo:1", socket.AF_INET, 0, bytes([127, 0, 0, 2]))
-        )
+        fcntl.ioctl(s, SIOCSIFADDR, struct.pack("16sHH4s16x", b"lo:1", socket.AF_INET, 0, bytes([127, 0, 0, 2])))
 
 
 def enter_slurm(prefix):
@@ -107,7 +101,5 @@ def enter_slurm(prefix):
         found = [p for d in ("sbin", "bin") for n in (name, f"{name}-wlm") if (p := prefix / d / n).exists()]
         return str(found[0]) if found else None
 
-    plugins = [
-        p for pattern in ("lib*/slurm*", "lib/*/slurm*") for p in prefix.glob(f"{pattern}/gres_gpu.so")
-    ]
+    plugins = [p for pattern in ("lib*/slurm*", "lib/*/slurm*") for p in prefix.glob(f"{pattern}/gres_gpu.so")]
     return program, plugins[0].parent

@@ -91,9 +91,7 @@ class Slurm:
         self.env = {"SLURM_CONF": str(work / "slurm.conf"), "PATH": "/usr/bin:/bin"}
 
     def client(self, name, *args):
-        return subprocess.run(
-            [self.program(name), *args], env=self.env, capture_output=True, text=True, timeout=60
-        )
+        return subprocess.run([self.program(name), *args], env=self.env, capture_output=True, text=True, timeout=60)
 
     def daemon(self, name, *args, **env):
         with open(self.work / f"{name}.log", "a") as log:
@@ -138,8 +136,7 @@ class Slurm:
             for (name, kind), count in gres_totals(gres).items()
         ]
         return all(
-            self.client("sbatch", "--test-only", "--mem=1", f"--gres={request}", "--wrap=true").returncode
-            == 0
+            self.client("sbatch", "--test-only", "--mem=1", f"--gres={request}", "--wrap=true").returncode == 0
             for request in ["none", *requests]
         )
 

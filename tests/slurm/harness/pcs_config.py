@@ -38,10 +38,7 @@ def render(case, hw, version):
         words.append(f"Gres={gres}")
     words += [f"{key}={value}" for key, value in settings.items()] + ["State=CLOUD"]
 
-    lines = [
-        " ".join([f"NodeName={NODE}"] + [f"{key}={r[key]}" for key in ATTRIBUTES if key in r])
-        for r in records
-    ]
+    lines = [" ".join([f"NodeName={NODE}"] + [f"{key}={r[key]}" for key in ATTRIBUTES if key in r]) for r in records]
     names = [entry.split(":")[0] for entry in split_gres(gres)]
     return " ".join(words), lines, list(dict.fromkeys(n for n in names if n)), gres
 

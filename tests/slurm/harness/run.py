@@ -58,9 +58,7 @@ def run_cases(cases, prefix, jobs=8):
             ("standin_host.c", "standin_host.so"),
         ):
             subprocess.run(["cc", "-shared", "-fPIC", "-o", f"{shims}/{library}", HERE / source], check=True)
-        subprocess.run(
-            ["cc", "-x", "c", "-o", f"{shims}/noop", "-"], input=b"int main(void) { return 0; }", check=True
-        )
+        subprocess.run(["cc", "-x", "c", "-o", f"{shims}/noop", "-"], input=b"int main(void) { return 0; }", check=True)
 
         def run(case):
             with tempfile.TemporaryDirectory(dir=shims) as work:
@@ -72,9 +70,7 @@ def run_cases(cases, prefix, jobs=8):
                     "prefix": str(Path(prefix).resolve()),
                 }
                 command = [*UNSHARE, sys.executable, "-S", "-m", "tests.slurm.harness.one_case"]
-                done = subprocess.run(
-                    command, input=json.dumps(job), capture_output=True, text=True, cwd=ROOT
-                )
+                done = subprocess.run(command, input=json.dumps(job), capture_output=True, text=True, cwd=ROOT)
             if done.returncode:
                 raise RuntimeError(f"The harness failed on {case}:\n{done.stderr[-1000:]}")
             return case | json.loads(done.stdout)

@@ -65,9 +65,7 @@ class _Fields:
         for label, data in pairs:
             name, value = " ".join(label.split()).removesuffix(":"), data.strip()
             if self.values.setdefault(name, value) != value and name in ("CPU(s)", "Core(s) per socket"):
-                raise InputError(
-                    f"gives two values for {name}. Capture one node with one kind of core.", file
-                )
+                raise InputError(f"gives two values for {name}. Capture one node with one kind of core.", file)
 
     def required(self, name: str) -> str:
         if not self.values.get(name):

@@ -31,9 +31,7 @@ def read_nvidia_smi(text: str, file: str) -> Gpus:
         )
     names = sorted({_text(gpu, "product_name") for gpu in gpus})
     if len(names) > 1 or names[0] in ("", "N/A", "Unknown Error"):
-        raise InputError(
-            f"names its GPUs {listed(map(repr, names))}, not one model. Capture a healthy node.", file
-        )
+        raise InputError(f"names its GPUs {listed(map(repr, names))}, not one model. Capture a healthy node.", file)
     # Memory is left out: the driver's figure differs from EC2's, which the catalog and the rules use.
     facts: dict[str, Any] = {"gpu_count": len(gpus), "gpu_vendor": "NVIDIA", "gpu_name": names[0]}
     if all(_text(gpu, "mig_mode/current_mig") == "N/A" for gpu in gpus):
@@ -57,6 +55,4 @@ def _parse(text: str, file: str) -> Any:
         line = error.position[0] + text.count("\n", 0, len(text) - len(body))
         raise InputError(f"invalid XML: {str(error).partition(':')[0]}. {_AGAIN}", file, line) from None
     except (DefusedXmlException, ValueError):
-        raise InputError(
-            f"holds entities or characters that nvidia-smi never writes. {_AGAIN}", file
-        ) from None
+        raise InputError(f"holds entities or characters that nvidia-smi never writes. {_AGAIN}", file) from None

@@ -124,8 +124,7 @@ def _mig_profiles(model: MigModel) -> list[str]:
 
 def _mig_layouts(model: MigModel) -> list[str]:
     return _table(
-        (describe_layout(layout), "" if fit is Fit.FITS else "placement inferred")
-        for layout, fit in mig_layouts(model)
+        (describe_layout(layout), "" if fit is Fit.FITS else "placement inferred") for layout, fit in mig_layouts(model)
     )
 
 

@@ -92,8 +92,6 @@ def _refuse_near_misses(shape: object, path: KeyPath, known: tuple[str, ...]) ->
         if key[:1].lower() + key[1:] in known:
             continue
         # Comparing lengths first spares nearly every key the slow comparison.
-        alike = [
-            n for n in known if abs(len(n) - len(key)) <= 3 and len(set(n.lower()) ^ set(key.lower())) < 3
-        ]
+        alike = [n for n in known if abs(len(n) - len(key)) <= 3 and len(set(n.lower()) ^ set(key.lower())) < 3]
         if alike and (meant := closest(key, alike, 0.85)):
             raise DeclarationError(f"PCS has no key {shown(key)}. Did you mean {meant}?", (*path, key))

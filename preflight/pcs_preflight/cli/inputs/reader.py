@@ -114,9 +114,7 @@ def _read_document(document: Document, source: Source, given: Given) -> None:
             "or run `pcs-preflight audit CLUSTER`."
         )
     elif str(value.get("kind")).startswith("pcs-change-record"):
-        raise document.error(
-            "is a change record. Check its template, or print it with `pcs-preflight record`."
-        )
+        raise document.error("is a change record. Check its template, or print it with `pcs-preflight record`.")
     elif "instance_types" in value and "format_version" in value:
         raise document.error("is a hardware file, and holds no node group. Pass it with --hardware.")
     else:

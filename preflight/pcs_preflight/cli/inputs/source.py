@@ -80,8 +80,6 @@ def _names_setting(item: object, name: str) -> bool:
     if isinstance(item, list):
         return any(_names_setting(part, name) for part in item)
     return isinstance(item, dict) and any(
-        str(value).lower() == name.lower()
-        if bare_key(key) == "parametername"
-        else _names_setting(value, name)
+        str(value).lower() == name.lower() if bare_key(key) == "parametername" else _names_setting(value, name)
         for key, value in item.items()
     )

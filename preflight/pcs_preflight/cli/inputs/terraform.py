@@ -176,9 +176,7 @@ def _resources(document: Document) -> Iterator[tuple[dict[str, Any], Document, d
     section = "planned_values" if "planned_values" in plan else "values"
     waiting = [document.part(section, "root_module")] if "root_module" in plan.get(section, {}) else []
     for module in waiting:
-        waiting += (
-            module.part("child_modules", i) for i in range(len(module.value.get("child_modules", [])))
-        )
+        waiting += (module.part("child_modules", i) for i in range(len(module.value.get("child_modules", []))))
         for index, resource in enumerate(module.value.get("resources", [])):
             if resource["address"] not in changes and "values" in resource:
                 yield resource, module.part("resources", index, "values"), {}

@@ -41,9 +41,7 @@ class Configuration:
         scope, resource = found
         return set(self._trace(scope, resource, resource.get("expressions", {}).get(attribute), set()))
 
-    def _trace(
-        self, scope: Scope, owner: Any, expression: Any, seen: set[tuple[Scope, str]]
-    ) -> Iterator[str]:
+    def _trace(self, scope: Scope, owner: Any, expression: Any, seen: set[tuple[Scope, str]]) -> Iterator[str]:
         references = [without_indexes(name) for name in _references(expression)]
         for reference in references:
             kind, name, output, *_ = [*reference.split("."), "", ""]

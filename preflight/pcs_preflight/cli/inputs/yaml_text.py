@@ -73,9 +73,7 @@ def _syntax_error(error: yaml.YAMLError, text: str, file: str) -> InputError:
         mark = error.problem_mark
         if "nesting depth" in cause:  # libyaml reads ahead, and may meet its own higher limit first.
             return InputError(TOO_DEEP, file, mark.line + 1)
-        return InputError(
-            f"invalid YAML at column {mark.column + 1}: {cause}. Correct it there.", file, mark.line + 1
-        )
+        return InputError(f"invalid YAML at column {mark.column + 1}: {cause}. Correct it there.", file, mark.line + 1)
     control = yaml.reader.Reader.NON_PRINTABLE.search(text)
     line = text.count("\n", 0, control.start()) + 1 if control else None
     return InputError("holds a control character, which YAML forbids. Remove it.", file, line)
@@ -93,9 +91,7 @@ def _parse_without_tabs(text: str, file: str, line: int, error: yaml.YAMLError) 
         raise InputError(f"{broken.message} Indent with spaces, not tabs.", file, broken.line)
     first = readings[0]
     if any([d.value for d in other] != [d.value for d in first] for other in readings):
-        raise InputError(
-            "is indented with tabs, and their width changes its meaning. Use spaces.", file, line
-        )
+        raise InputError("is indented with tabs, and their width changes its meaning. Use spaces.", file, line)
     note = f"line {line} is indented with a tab, which YAML forbids. Use spaces before you deploy."
     return _noted(first, note)
 

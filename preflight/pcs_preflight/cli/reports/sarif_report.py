@@ -25,8 +25,7 @@ def render(report: Report) -> str:
     ]
     was_complete = not notifications
     notifications += (
-        {"level": "warning", "message": _message(note), **_locations(path, None)}
-        for path, note in report.notes()
+        {"level": "warning", "message": _message(note), **_locations(path, None)} for path, note in report.notes()
     )
     rules = sorted({finding.rule for _, finding in report.findings()})
     run = {

@@ -1,0 +1,1 @@
+"""Speed goals, as ratios measured in one run."""
