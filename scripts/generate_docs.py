@@ -45,6 +45,12 @@ _API_INTRODUCTION = """\
 
 Everything here is imported from `pcs_constructs`. [The guide](guide.md) shows it in use. Wrong input raises
 `DeclarationError`, a `ValueError` that names the construct, the prop and the fix.
+
+```python
+cluster = Cluster(stack, "Cluster", vpc=vpc)
+group = ComputeNodeGroup(stack, "Cpu", cluster=cluster, instance_types=[ec2.InstanceType("c7i.large")])
+Queue(stack, "Batch", cluster=cluster, node_groups=[group])
+```
 """
 
 
@@ -108,7 +114,10 @@ def _describe(call: str, owner: Any, documented: Any) -> Iterator[str]:
         for name, kind, default in ((n, k.replace("|", "\\|"), d) for n, k, d in arguments)
         if name not in ("scope", "id")
     ]
-    if rows:
+    if rows and not meanings:
+        spelled = (f"`{name}: {kind}{f' = {default}' * bool(default)}`" for name, kind, default in arguments)
+        yield f"Arguments: {', '.join(spelled)}.\n"
+    elif rows:
         yield "\n".join(["| Argument | Type | Default | Meaning |", "|---|---|---|---|", *rows]) + "\n"
 
 

@@ -145,6 +145,15 @@ EXAMPLES = {
     "memory-too-high": _one(_HPC, "", "RealMemory=1048576"),
     "mig-action-first-boot-only": _mig(_P4, "7g.40gb", "gpu:7g.40gb:8", execution_policy="FIRST_BOOT_ONLY"),
     "mig-action-too-late": _mig(_P4, "7g.40gb", "gpu:7g.40gb:8", stage=AFTER_REGISTRATION),
+    "mig-before-whole-gpus": _one(
+        "g7e.24xlarge",
+        _NVML,
+        "Gres=gpu:4g.96gb:1,gpu:rtx:3",
+        "An action partitions GPU 0 alone.",
+        actions=(
+            Action(BEFORE_SLURMD, "partition-mig", "", ("0=4g.96gb", "1=whole", "2=whole", "3=whole"), "EVERY_BOOT"),
+        ),
+    ),
     "mig-gres-mismatch": _mig(_P4, "3g.20gb,3g.20gb", "gpu:3g.20gb:8,gpu:2g.10gb:8"),
     "mig-layout-does-not-fit": _mig(_P4, "3g.20gb,3g.20gb,1g.5gb", "gpu:3g.20gb:16,gpu:1g.5gb:8"),
     "mig-layout-unreadable": _one(_P4, _NVML, "Gres=gpu:3g.20gb:16"),

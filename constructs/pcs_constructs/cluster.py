@@ -58,7 +58,7 @@ class Cluster(ICluster):
     """A managed Slurm controller, with the security group that it and its nodes share.
 
     Changing `name`, `size`, `network_type`, `security_groups` or the first subnet replaces the cluster and
-    loses its accounting data.
+    loses its accounting data. Its name is `cluster_name`.
 
     :param vpc: It needs DNS hostnames and resolution, and default tenancy.
     :param slurm_version: An update goes forward only; deploy it on its own.

@@ -68,6 +68,7 @@ class ComputeNodeGroup(IComputeNodeGroup):
     """Instances that PCS launches for a cluster, with all that they need, checked against their hardware.
 
     The groups of one cluster in one stack share a role and a security group, unless given their own.
+    A group has `role` and `compute_node_group_name`.
 
     :param cluster: The cluster, which may be imported or in another stack.
     :param instance_types: One or more, of the same architecture, vCPU count and GPU count. Changing them

@@ -50,7 +50,7 @@ class IQueue(cdk.Resource):
 
 
 class Queue(IQueue):
-    """Where jobs wait for the nodes of one or more groups.
+    """Where jobs wait for the nodes of one or more groups. Its name is `queue_name`.
 
     :param cluster: The cluster, which may be imported or in another stack.
     :param node_groups: The groups that serve it. It needs one by synth.

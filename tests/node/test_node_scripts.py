@@ -25,7 +25,7 @@ def arguments_of(declared, fail=False):
     ("script", "digest"),
     [
         (mig_script, "019dfe552ef4f27f"),
-        (boot_gate_script, "71f1e5eb38516423"),
+        (boot_gate_script, "ad4c41a069aafc0b"),
     ],
 )
 def test_scripts_are_pinned_because_a_change_replaces_users_nodes(script, digest):

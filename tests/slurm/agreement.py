@@ -11,6 +11,8 @@ BROKEN = ("drained", "slurmd_fatal", "slurmctld_fatal", "slurmd_hangs")
 _REFUSED_OR_FALSE = (
     "gres-count-above-records",
     "gres-without-record",
+    "record-without-name",
+    "gpu-record-without-files",
     "gres-type-undeclared",
     "gpu-model-mismatch",
     "memory-too-high",

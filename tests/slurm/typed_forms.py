@@ -25,6 +25,8 @@ def gpu_forms(hardware):
         mixed = max(full_layouts(model), key=lambda layout: len(set(layout)))
         smallest = full_layouts(model)[-1]
         yield {"gpus": Gpus.mig(mixed)}
+        whole = hardware.gpu_count // 2
+        yield {"gpus": Gpus.mig_per_gpu([None] * whole + ([smallest, mixed] * 2)[: hardware.gpu_count - whole])}
         yield {"gpus": Gpus.mig_per_gpu(([smallest, None, mixed, None] * 2)[: hardware.gpu_count])}
 
 

@@ -69,6 +69,13 @@ FIRST_BOOT_ONLY = rule(
     "MIG instances do not survive a reboot, after which the node drains.",
     "Set the action's ExecutionPolicy to EVERY_BOOT.",
 )
+WHOLE_GPUS_SHADOWED = rule(
+    "mig-before-whole-gpus",
+    Severity.WARNING,
+    "A partitioned GPU comes before whole ones, on a node whose GPUs share all cores",
+    "Slurm confuses their link numbers, and a job that asks for all the whole GPUs is given one too few.",
+    "Put the whole GPUs first, and the partitioned ones after them.",
+)
 _ACTIONS = "NodeLifecycleActions"
 
 
@@ -114,6 +121,12 @@ def _check_plan(node: Node, plan: MigPlan, model: MigModel, gpus: int) -> Iterat
     if len(layouts) != gpus:
         message = f"Layouts are given for {plural(len(layouts), 'GPU')}, and {_has(node)}."
         yield DOES_NOT_FIT.found(message, "Give one layout, or None, for each GPU.", _ACTIONS)
+    # Slurm lists whole GPUs first, and takes each one's -1 in Links, at its physical number, to bar that place.
+    whole = [number for number, layout in enumerate(layouts) if not layout]
+    barred = [number for place, number in enumerate(whole) if place < number < len(whole)]
+    if barred and len(node.machine.local_cores(barred[0]) or ()) == node.machine.hardware.cores:
+        message = f"GPUs {listed(whole)} of {node.machine.name} stay whole."
+        yield WHOLE_GPUS_SHADOWED.found(message, about=_ACTIONS)
     for layout in filter(None, dict.fromkeys(layouts)):
         verdict = judge_layout(model, layout)
         if verdict.fit is Fit.FITS:

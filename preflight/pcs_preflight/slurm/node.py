@@ -120,5 +120,5 @@ def boot(declared: Declared, machine: Machine, peers: Sequence[Machine]) -> Node
 
 
 def _is_count_only(resource: Resource) -> bool:
-    """Slurm loads no plugin for such a resource, so nothing detects or shares it."""
-    return any("CountOnly" in record.flags for record in resource.records)
+    """Slurm loads no plugin for such a resource, so nothing detects or shares it. The first record decides."""
+    return any("CountOnly" in record.flags for record in resource.records[:1])

@@ -1,0 +1,95 @@
+"""Write a release's promises to a new fixture folder: its public API, a template and a change record.
+
+tests/test_compatibility.py holds every later release to every such folder.
+"""
+
+import argparse
+import inspect
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import redirect_stdout, suppress
+from enum import Enum
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+from .offline import go_offline
+
+_COMMANDS = ("check", "explain", "audit", "record", "capture")
+
+
+def _signature(name: str, function: Any) -> Iterator[str]:
+    """One line per parameter, so that adding an optional one removes no line."""
+    parameters = [p for p in inspect.signature(function).parameters.values() if p.name not in ("self", "cls")]
+    yield f"{name} requires {[p.name for p in parameters if p.default is p.empty and 'VAR' not in p.kind.name]}"
+    for position, parameter in enumerate(parameters):
+        place = "keyword" if parameter.kind is parameter.KEYWORD_ONLY else f"position {position}"
+        has_default = parameter.default is not parameter.empty
+        yield f"{name}({parameter.name}) {place}" + f" default {parameter.default!r}" * has_default
+
+
+def _members(name: str, kind: type) -> Iterator[str]:
+    if issubclass(kind, Enum):
+        yield from (f"{name}.{member.name} = {member.value}" for member in kind)
+        return
+    is_value = issubclass(kind, tuple | Exception) or any(isinstance(m, classmethod) for m in vars(kind).values())
+    if "__init__" in vars(kind) and not is_value and ":param" in (kind.__doc__ or ""):
+        yield from _signature(name, vars(kind)["__init__"])
+    for key, member in vars(kind).items():
+        function = getattr(member, "__func__", member)
+        if key.startswith("_") or (
+            is_value and not issubclass(kind, tuple) and not callable(function) and key.islower()
+        ):
+            continue  # The fields behind a value's factories are its own business.
+        yield f"{name}.{key}"
+        if inspect.isfunction(function):
+            yield from _signature(f"{name}.{key}", function)
+
+
+def public_api() -> list[str]:
+    import pcs_constructs
+    import pcs_preflight
+    from pcs_preflight.cli.main import main
+
+    lines = [f"rule {rule}" for rule in pcs_preflight.RULES]
+    for package in (pcs_constructs, pcs_preflight):
+        for key in package.__all__:
+            name, value = f"{package.__name__}.{key}", getattr(package, key)
+            lines.append(name)
+            lines += _members(name, value) if isinstance(value, type) else ()
+            lines += _signature(name, value) if inspect.isfunction(value) else ()
+    for command in _COMMANDS:
+        with redirect_stdout(StringIO()) as text, suppress(SystemExit):
+            main([command, "--help"])
+        lines += (f"pcs-preflight {command} {flag}" for flag in re.findall(r"(?m)^  (--[a-z-]+)", text.getvalue()))
+    return sorted(set(lines))
+
+
+def synthesize_app(outdir: Path) -> dict[str, Any]:
+    """app.py's template. The Lambda's code may change with any release, so its hash is masked."""
+    import aws_cdk as cdk
+
+    import app
+
+    context = json.loads(Path(app.__file__).with_name("cdk.json").read_text())["context"]
+    root = cdk.App(outdir=str(outdir), context=context, builtin_cloud_formation_validation=False)
+    stack = app.build(root)
+    root.synth()
+    return dict(json.loads(re.sub(r"[0-9a-f]{64}\.zip", "LAMBDA.zip", (outdir / stack.template_file).read_text())))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="such as tests/fixtures/release-2")
+    folder = parser.parse_args().folder
+    if (folder / "public-api.txt").exists():
+        parser.error(f"{folder} holds a release's promises already; name a new folder")
+    go_offline()
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "public-api.txt").write_text("\n".join(public_api()) + "\n")
+    with tempfile.TemporaryDirectory() as scratch:
+        (folder / "template.json").write_text(json.dumps(synthesize_app(Path(scratch)), indent=1) + "\n")
+        shutil.copy(next(Path(scratch).glob("*Notebooks*.pcs-record.json")), folder / "change-record.json")

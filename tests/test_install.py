@@ -1,0 +1,95 @@
+"""A stranger's first hour: install into a new environment, then synthesize an app and run the command."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+OLDEST_CDK = re.search(r'"aws-cdk-lib>=([\d.]+)', (ROOT / "pyproject.toml").read_text())[1]
+APP = """
+import aws_cdk as cdk
+from aws_cdk import aws_ec2 as ec2
+from pcs_constructs import Cluster, Gpus, Intent
+
+app = cdk.App(outdir="cdk.out")
+stack = cdk.Stack(app, "Mine")
+cluster = Cluster(stack, "Cluster", vpc=ec2.Vpc(stack, "Vpc"))
+group = cluster.add_node_group(
+    "Slices", instance_types=[ec2.InstanceType("p4d.24xlarge")], min_instances=1,
+    gpus=Gpus.mig(["4g.20gb", "3g.20gb"]), intent=Intent("Notebooks"),
+)
+cluster.add_queue("Gpu", node_groups=[group])
+app.synth()
+"""
+
+
+def run(*command, cwd):
+    environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+    done = subprocess.run(
+        command, cwd=cwd, env=environment | {"CDK_VALIDATION": "false"}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def synthesized_assets(python, folder):
+    (folder / "app.py").write_text(APP)
+    run(python, "app.py", cwd=folder)
+    return sorted(path.name for path in (folder / "cdk.out").glob("asset.*"))
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The working tree's packages as a git repository of their own."""
+    folder = tmp_path_factory.mktemp("repository")
+    for name in ("constructs", "lambdas", "preflight"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE", "NOTICE"):
+        shutil.copy(ROOT / name, folder)
+    for command in ("init -q", "add .", "-c user.name=test -c user.email=test@example.com commit -qm test"):
+        run("git", *command.split(), cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(repository):
+    run(sys.executable, "-m", "build", "--no-isolation", cwd=repository)  # By way of the sdist.
+    (built,) = (repository / "dist").glob("*.whl")
+    return built
+
+
+@pytest.fixture(scope="module")
+def assets_of_the_checkout(tmp_path_factory):
+    return synthesized_assets(sys.executable, tmp_path_factory.mktemp("checkout"))
+
+
+def test_the_wheel_holds_three_typed_packages_the_licence_and_the_credit(wheel):
+    archive = zipfile.ZipFile(wheel)
+    names = archive.namelist()
+    packages = {name.partition("/")[0] for name in names if ".dist-info" not in name}
+    assert packages == {"pcs_constructs", "pcs_preflight", "pcs_validator"}
+    assert {f"{package}/py.typed" for package in packages} <= set(names)
+    licences = b"".join(archive.read(name) for name in names if "/licenses/" in name)
+    assert b"Apache License" in licences and b"Spare Cores" in licences and b"CC BY-SA 4.0" in licences
+
+
+@pytest.mark.parametrize("source", ["wheel", "git, with the oldest CDK"])
+def test_a_new_environment_synthesizes_and_checks(source, repository, wheel, assets_of_the_checkout, tmp_path):
+    pins = [line for line in (ROOT / "requirements.txt").read_text().splitlines() if line.startswith("aws-cdk-lib==")]
+    wanted = [str(wheel), *pins] if source == "wheel" else [f"git+{repository.as_uri()}", f"aws-cdk-lib=={OLDEST_CDK}"]
+    run(sys.executable, "-m", "venv", "--without-pip", "env", cwd=tmp_path)
+    python = tmp_path / "env/bin/python"
+    run(sys.executable, "-m", "pip", "--python", python, "install", "--quiet", "--no-compile", *wanted, cwd=tmp_path)
+
+    assets = synthesized_assets(python, tmp_path)
+    assert assets == assets_of_the_checkout and len(assets) == 3  # The Lambda and the two node scripts.
+    report = run(python.with_name("pcs-preflight"), "check", "cdk.out", "--format", "json", "--strict", cwd=tmp_path)
+    assert json.loads(report)["findings"] == []
+    assert "gpu:4g.20gb:8" in run(python.with_name("pcs-preflight"), "record", "cdk.out", cwd=tmp_path)
