@@ -105,3 +105,9 @@ def test_hardware_files_round_trip():
 def test_a_broken_hardware_file_names_the_cause(document, message):
     with pytest.raises(DeclarationError, match=message):
         read_hardware_document(document)
+
+
+def test_stray_spaces_and_whole_floats_mean_the_same():
+    typed = Hardware("a.b", gpu_vendor=" Nvidia Corporation ", gpu_count=4.0, gpu_numa_nodes=[0.0])
+    assert typed == Hardware("a.b", gpu_vendor="Nvidia Corporation", gpu_count=4, gpu_numa_nodes=(0,))
+    assert typed.has_nvidia_gpus and type(typed.gpu_count) is int

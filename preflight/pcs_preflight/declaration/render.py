@@ -103,7 +103,7 @@ class _Renderer:
         first = self._hardware[0]
         if gpus.gpu_count is None and first.gpu_count == 0:
             raise DeclarationError(f"gpus: {first.instance_type} has no GPU. Drop gpus=, or choose a GPU type.")
-        if first.gpu_vendor and first.gpu_vendor.upper() != "NVIDIA":
+        if first.gpu_vendor and not first.has_nvidia_gpus:
             raise DeclarationError(
                 f"gpus: Gpus describes NVIDIA devices, and those of {first.instance_type} are made by "
                 f"{first.gpu_vendor}. Declare them with custom_gres=[Gres.record(name='gpu', ...)]."

@@ -87,10 +87,17 @@ class Hardware:
         if not isinstance(self.instance_type, str) or not isinstance(self.source, str):
             raise DeclarationError("Hardware: instance_type and source must be text, such as 'p5e.48xlarge'.")
         for name, value in self.known().items():
-            if isinstance(value, list):
-                object.__setattr__(self, name, value := tuple(value))
+            if (plain := _plain(value)) is not value:
+                object.__setattr__(self, name, value := plain)
             if expected := _expectation_missed(name, value):
                 raise DeclarationError(f"{name} of {self.instance_type} is {value!r}; give {expected}.", (name,))
+
+    @property
+    def has_nvidia_gpus(self) -> bool | None:
+        """`None` where the GPUs' maker is unknown."""
+        if self.gpu_count == 0:
+            return False
+        return self.gpu_vendor.casefold().startswith("nvidia") if self.gpu_vendor else None
 
     def known(self) -> dict[str, Any]:
         """The facts that have a value."""
@@ -109,11 +116,22 @@ _MAY_BE_ZERO = ("gpu_count", "gpu_nvlinks", "neuron_devices", "efa_interfaces")
 _MOST_DEVICES, _MOST_CORES, _MOST_MEMORY_MIB = 128, 8192, 2**31
 
 
+def _plain(value: object) -> object:
+    """Undoes what editors and spreadsheets do to a file."""
+    if isinstance(value, list):
+        return tuple(map(_plain, value))
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value.strip() if isinstance(value, str) else value
+
+
 def _expectation_missed(name: str, value: object) -> str | None:
     if name == "architecture" and value not in ("x86_64", "arm64", "x86_64_mac", "arm64_mac"):
         return "'x86_64' or 'arm64'"
     if name in TEXT_FACTS:
-        return None if isinstance(value, str) and value.strip() else "text"
+        # The processor's name is only ever shown. The others are matched against, and written into records.
+        is_text = isinstance(value, str) and value and (value.isprintable() or name == "cpu_model")
+        return None if is_text else "printable text"
     if name == "cluster_placement":
         return None if isinstance(value, bool) else "true or false"
     if name in LIST_FACTS:

@@ -31,7 +31,7 @@ def read_hardware_document(document: object) -> tuple[Hardware, ...]:
         raise DeclarationError(
             "this is not a hardware file: it has no format_version. Make one with `pcs-preflight capture`."
         )
-    if str(document["format_version"]) != str(FORMAT_VERSION):
+    if document["format_version"] not in (FORMAT_VERSION, str(FORMAT_VERSION)):
         raise DeclarationError(
             f"hardware format_version is {document['format_version']!r}, and this release reads "
             f"{FORMAT_VERSION}. Upgrade pcs-cdk.",

@@ -56,7 +56,7 @@ NOT_IN_ZONE = rule(
 )
 NOT_IN_EVERY_ZONE = rule(
     "instance-type-not-in-every-zone",
-    Severity.INFO,
+    Severity.WARNING,
     "Some of the group's subnets are in zones that do not offer the type",
     "Nodes of that type launch only in the others.",
     "Drop those subnets, unless another of the group's types uses them.",

@@ -22,10 +22,8 @@ class Machine:
     @property
     def nvidia_gpus(self) -> int | None:
         """Does not count as needed: call `need_nvidia_gpus` where the verdict rests on it."""
-        count, vendor = self.hardware.gpu_count, self.hardware.gpu_vendor
-        if count == 0 or (vendor and vendor.upper() != "NVIDIA"):
-            return 0
-        return count if vendor else None
+        is_nvidia = self.hardware.has_nvidia_gpus
+        return self.hardware.gpu_count if is_nvidia else None if is_nvidia is None else 0
 
     def need_nvidia_gpus(self) -> int | None:
         if self.need("gpu_count"):
