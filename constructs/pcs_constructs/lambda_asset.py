@@ -1,10 +1,13 @@
 """Stages the deploy check's code: a plain copy, the same from a checkout and from a wheel."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import pcs_preflight
 import pcs_validator
+
+from .assets import write_files
 
 HANDLER = "pcs_validator.handler.handler"
 # Templates and typed props are read at synth; the Lambda is sent the result.
@@ -12,23 +15,24 @@ _LEFT_OUT = {"__pycache__", "cli", "record", "__main__.py", "template.py", "intr
 _SUFFIXES = (".py", ".csv", ".json", ".md")  # The data's README carries its credit and licence.
 
 
+def lambda_files() -> dict[str, bytes]:
+    """`pcs_validator` and what it needs of `pcs_preflight`, by their paths in the asset."""
+    return dict(
+        file for package in (pcs_preflight, pcs_validator) for file in _read(package.__path__[0], package.__name__)
+    )
+
+
 def stage_lambda_code(target: Path) -> None:
-    """Copy `pcs_validator` and what it needs of `pcs_preflight` into the folder `target`."""
-    for package in (pcs_preflight, pcs_validator):
-        _copy_folder(package.__path__[0], target / package.__name__)
+    """Write the asset into the folder `target`, as synth does."""
+    write_files(target, lambda_files())
 
 
-def _copy_folder(source: str, target: Path) -> None:
-    # Modes are set, not copied: Lambda runs as another user, and umasks differ.
-    target.mkdir(parents=True, exist_ok=True)
-    target.chmod(0o755)
+def _read(source: str, prefix: str) -> Iterator[tuple[str, bytes]]:
     for entry in list(os.scandir(source)):
         if entry.name in _LEFT_OUT or entry.name.startswith("."):
             continue
         if entry.is_dir():
-            _copy_folder(entry.path, target / entry.name)
+            yield from _read(entry.path, f"{prefix}/{entry.name}")
         elif entry.name.endswith(_SUFFIXES):
-            copy = target / entry.name
             # A checkout on Windows may have changed the line ends.
-            copy.write_bytes(Path(entry.path).read_bytes().replace(b"\r\n", b"\n"))
-            copy.chmod(0o644)
+            yield f"{prefix}/{entry.name}", Path(entry.path).read_bytes().replace(b"\r\n", b"\n")

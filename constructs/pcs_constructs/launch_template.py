@@ -102,7 +102,7 @@ def make_template(
 ) -> ec2.CfnLaunchTemplate:
     def tag_specifications() -> object:
         pairs = [{"key": key, "value": value} for key, value in sorted(tags().items())]
-        return [{"resourceType": kind, "tags": pairs} for kind in ("instance", "volume")] if pairs else None
+        return [{"resourceType": kind, "tags": pairs} for kind in ("instance", "volume")] if pairs else []
 
     parts = props.items("user_data", user_data, UserDataPart, "a UserDataPart, such as UserDataPart.shell(...)")
     if parts:

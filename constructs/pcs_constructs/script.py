@@ -3,21 +3,19 @@
 import hashlib
 import os
 import re
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import aws_cdk as cdk
-from aws_cdk import aws_s3_assets as assets
 from constructs import Construct
 
 from pcs_preflight import DeclarationError
 
 from . import props
+from .assets import file_asset
 from .tokens import is_token
-from .tree import child, stack_of
 
 if TYPE_CHECKING:
     from aws_cdk import aws_s3 as s3
@@ -102,18 +100,16 @@ class Script:
         if self.content is not None:
             if len(self.content) > most_bytes:
                 raise DeclarationError(f"script has {len(self.content):,} bytes; PCS takes at most {most_bytes:,}.")
-            asset = child(stack_of(scope), f"PcsScript{(self.checksum or '')[:16]}", self._asset)
-            url, arn = asset.s3_object_url, asset.bucket.arn_for_objects(asset.s3_object_key)
+            asset = file_asset(scope, self.content, self.suffix, f"PCS script {(self.checksum or '')[:8]}")
+            url, arn = asset.s3_object_url, _object_arn(f"{asset.bucket_name}/{asset.object_key}")
         elif url and url.startswith("s3://"):
-            arn = f"arn:{cdk.Aws.PARTITION}:s3:::{url.removeprefix('s3://')}"
+            arn = _object_arn(url.removeprefix("s3://"))
         if allow and arn:
             allow(["s3:GetObject", *["s3:GetObjectVersion"] * bool(self.version_id)], arn)
         if allow and self.key_arn:
             allow(["kms:Decrypt"], self.key_arn)
         return dict(props.present(ScriptLocation=url, S3VersionId=self.version_id, Checksum=self.checksum))
 
-    def _asset(self, scope: Construct, construct_id: str) -> assets.Asset:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, f"script{self.suffix}")
-            path.write_bytes(self.content or b"")
-            return assets.Asset(scope, construct_id, path=str(path))
+
+def _object_arn(bucket_and_key: str) -> str:
+    return f"arn:{cdk.Aws.PARTITION}:s3:::{bucket_and_key}"

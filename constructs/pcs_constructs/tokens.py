@@ -1,6 +1,7 @@
 """CDK tokens: recognising them without a call into Node, and making lazy ones."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import aws_cdk as cdk
@@ -23,7 +24,7 @@ def as_text(value: int | float | str) -> str:
 @jsii.implements(cdk.IStableAnyProducer)
 class _Producer:
     def __init__(self, compute: Callable[[], Any]) -> None:
-        self._compute = compute
+        self._compute = cache(compute)  # The CDK asks again after a `None`.
 
     def produce(self) -> Any:
         return self._compute()
@@ -31,7 +32,7 @@ class _Producer:
 
 def lazy(compute: Callable[[], Any]) -> cdk.IResolvable:
     """A value that is computed once, at synth, after every construct and aspect has had its say."""
-    return cdk.Lazy.any(_Producer(compute))
+    return cdk.Lazy.any(_Producer(compute), omit_empty_array=True)
 
 
 def lazy_text(compute: Callable[[], str | None]) -> str:

@@ -189,3 +189,21 @@ def test_adoption_says_when_it_cannot_reach_a_stage(world):
     existing_stack(cdk.Stage(world.app, "Later"))
     with pytest.raises(RuntimeError, match="before the stage Later was made"):
         world.synth()
+
+
+@pytest.mark.parametrize("qualifier", [None, "mine"])
+@pytest.mark.parametrize("place", ["stack", "stage", "nested stack"])
+def test_assets_are_staged_and_listed_with_any_synthesizer(world, qualifier, place):
+    synthesizer = qualifier and cdk.DefaultStackSynthesizer(qualifier=qualifier)
+    stack = cdk.Stack(cdk.Stage(world.app, "Prod") if place == "stage" else world.app, "T", synthesizer=synthesizer)
+    scope = cdk.NestedStack(stack, "Nested") if place == "nested stack" else stack
+    cluster = Cluster(scope, "C", vpc=ec2.Vpc(scope, "Vpc", restrict_default_security_group=False))
+    cluster.add_node_group("G", instance_types=types("g6.xlarge"), gpus=Gpus.whole())
+    template = json.dumps(world.template(scope))
+    (manifest,) = world.outdir.rglob(f"{stack.artifact_id}.assets.json")
+    assets = [a for a in json.loads(manifest.read_text())["files"].values() if "asset." in a["source"]["path"]]
+    assert len(assets) == 2
+    for asset in assets:
+        staged, (destination,) = manifest.parent / asset["source"]["path"], asset["destinations"].values()
+        assert (staged / "pcs_validator/handler.py" if asset["source"]["packaging"] == "zip" else staged).is_file()
+        assert destination["objectKey"] in template and (qualifier or "hnb659fds") in destination["bucketName"]

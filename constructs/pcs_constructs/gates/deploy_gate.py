@@ -1,17 +1,15 @@
 """One Lambda per stack, and one `Custom::PcsHardwareCheck` per node group."""
 
 import re
-import tempfile
-from pathlib import Path
 
 import aws_cdk as cdk
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_logs as logs
-from aws_cdk import aws_s3_assets as assets
 from constructs import Construct
 
-from ..lambda_asset import stage_lambda_code
+from ..assets import zip_asset
+from ..lambda_asset import HANDLER, lambda_files
 from ..names import digest
 from ..references import acknowledge
 from ..tree import child, in_same_stack, node_of, path_of, stack_of
@@ -44,22 +42,19 @@ class DeployGate(Construct):
             inline_policies={"Check": iam.PolicyDocument(statements=statements)},
         )
         acknowledge(role, "AwsSolutions::AwsSolutions-IAM5[Resource::*]", "EC2's describe calls take no resource ARN.")
-        with tempfile.TemporaryDirectory() as folder:
-            stage_lambda_code(Path(folder, "code"))
-            code = assets.Asset(self, "Code", path=str(Path(folder, "code")))
+        code = zip_asset(self, lambda_files(), "PCS hardware check")
         function = lambda_.CfnFunction(
             self,
             "Function",
             description="Checks AWS PCS node groups against instance-type hardware",
             runtime="python3.14",
-            handler="pcs_validator.handler.handler",
-            code=lambda_.CfnFunction.CodeProperty(s3_bucket=code.s3_bucket_name, s3_key=code.s3_object_key),
+            handler=HANDLER,
+            code=lambda_.CfnFunction.CodeProperty(s3_bucket=code.bucket_name, s3_key=code.object_key),
             role=role.role_arn,
             logging_config=lambda_.CfnFunction.LoggingConfigProperty(log_group=log_group.log_group_name),
             memory_size=256,
             timeout=60,
         )
-        code.add_resource_metadata(function, "Code")
         self._service_token = function.attr_arn
 
     def guard(self, group: cdk.CfnResource, cluster: cdk.CfnResource | None, payload: str) -> None:
