@@ -36,7 +36,8 @@ class SynthGate(Construct):
         # By path, because jsii makes a new Python object each time for a construct that the CDK created.
         self._watched: dict[str, tuple[cdk.CfnResource, SeenWhole | None]] = {}
         cdk.Validations.of(app).add_plugins(self)
-        self.node.add_validation(_OldRecords(_outdir_of(self)))
+        self._paths: dict[Place, str] = {}
+        self.node.add_validation(_BeforeWriting(self._prepare))
 
     # jsii sees only properties here, not class attributes.
     @property
@@ -57,9 +58,22 @@ class SynthGate(Construct):
     def watches(self, resource: cdk.CfnResource) -> bool:
         return path_of(resource) in self._watched
 
+    def _prepare(self) -> None:
+        _remove_old_records(_outdir_of(self))
+        self._paths = {}
+        self._locate()
+
+    def _locate(self) -> dict[Place, str]:
+        """The plugin's context leaves nested stacks out, so the templates are found through the resources.
+
+        Done early where possible: while plugins run, the CDK's own validator is compiling on every core.
+        """
+        if len(self._paths) < len(self._watched):
+            self._paths = {_place_of(resource): path for path, (resource, _) in self._watched.items()}
+        return self._paths
+
     def validate(self, context: cdk.IPolicyValidationContext) -> cdk.PolicyValidationPluginReport:
-        # The context leaves nested stacks out, so the templates are found through the resources.
-        paths = {_place_of(resource): path for path, (resource, _) in self._watched.items()}
+        paths = self._locate()
         violations, parts = [], []
         for source in dict.fromkeys(place.source for place in paths):
             try:
@@ -128,18 +142,23 @@ def _write_records(deployment: Deployment, places: set[Place]) -> None:
             template.with_name(f"{stem}.md").write_bytes(render_markdown(record).encode())
 
 
-@jsii.implements(IValidation)
-class _OldRecords:
-    """Removes the last synth's records first, because a plugin may add files to the assembly but not change any."""
+def _remove_old_records(outdir: Path) -> None:
+    """A plugin may add files to the assembly, but not change any."""
+    folders = [outdir]
+    for folder in folders:
+        folders += folder.glob("assembly-*/")
+        for suffix in (".json", ".md"):
+            for record in folder.glob(f"*{RECORD_SUFFIX}{suffix}"):
+                record.unlink()
 
-    def __init__(self, outdir: Path) -> None:
-        self._outdir = outdir
+
+@jsii.implements(IValidation)
+class _BeforeWriting:
+    """The last hook that runs before templates are written."""
+
+    def __init__(self, action: Callable[[], None]) -> None:
+        self._action = action
 
     def validate(self) -> list[str]:
-        folders = [self._outdir]
-        for folder in folders:
-            folders += folder.glob("assembly-*/")
-            for suffix in (".json", ".md"):
-                for record in folder.glob(f"*{RECORD_SUFFIX}{suffix}"):
-                    record.unlink()
+        self._action()
         return []
