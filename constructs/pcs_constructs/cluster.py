@@ -233,7 +233,7 @@ class Cluster(ICluster):
             allow_all_ipv6_outbound=self._is_ipv6,
         )
         self._use_security_groups([group])
-        return open_to_itself(group)
+        return open_to_itself(group, self._is_ipv6)
 
 
 def _zone_of(subnet: IConstruct) -> str:

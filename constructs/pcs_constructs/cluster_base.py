@@ -110,7 +110,7 @@ class ICluster(cdk.Resource):
             props.check_has("allow_ssh_from", allow_ssh_from, "connections", "a peer, such as ec2.Peer.ipv4(...)")
             size = props.number("count", count, 0)
             if not group_props.get("security_groups") and "launch_template" not in group_props:
-                group_props["security_groups"] = [node_security_group(Construct(self, f"{id}Access"), self)]
+                group_props["security_groups"] = [node_security_group(self, f"{id}SecurityGroup", self)]
         group = self.add_node_group(
             id, instance_types=instance_types, min_instances=size, max_instances=size, **group_props
         )

@@ -1,9 +1,9 @@
 """The role, instance profile and security group that nodes run with."""
 
-from collections.abc import Sequence
 from itertools import product
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, cast
 
+import aws_cdk as cdk
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from constructs import Construct, IConstruct, IDependable
@@ -13,7 +13,7 @@ from pcs_preflight import DeclarationError
 from .names import digest
 from .references import acknowledge
 from .tokens import is_token
-from .tree import child, in_same_stack, location, node_of, stack_of
+from .tree import child, in_same_stack, location, node_of, remembered, stack_of
 
 if TYPE_CHECKING:
     from .cluster_base import ICluster
@@ -43,7 +43,11 @@ class NodeIdentity(Construct):
         if role:
             _require_pcs_name(role)
             self.allow(["pcs:RegisterComputeNodeGroupInstance"], cluster.cluster_arn)
-        profile = iam.CfnInstanceProfile(self, "InstanceProfile", path=_PATH, roles=[self.role.role_name])
+        # PCS takes 128 characters of path and name, and a generated name can have as many, as in a nested stack.
+        name = f"AWSPCS-{digest([location(self)])}-{cdk.Fn.select(2, cdk.Fn.split('/', cdk.Aws.STACK_ID))}"
+        profile = iam.CfnInstanceProfile(
+            self, "InstanceProfile", instance_profile_name=name, path=_PATH, roles=[self.role.role_name]
+        )
         self.profile_arn = profile.attr_arn
         self.permissions: list[IDependable] = [self.role, self._grants]
 
@@ -91,50 +95,42 @@ def _require_pcs_name(role: iam.IRole) -> None:
         )
 
 
-def node_security_group(scope: Construct, cluster: "ICluster") -> ec2.SecurityGroup:
+def node_security_group(scope: Construct, id: str, cluster: "ICluster") -> ec2.SecurityGroup:
     """Rules for nodes go here, so that they never open the controller."""
-    return child(
-        scope,
-        "SecurityGroup",
-        lambda parent, name: ec2.SecurityGroup(
-            parent,
-            name,
-            vpc=cluster.vpc,
-            description="AWS PCS nodes",
-            allow_all_ipv6_outbound=cluster._is_ipv6,
-        ),
+    return ec2.SecurityGroup(
+        scope, id, vpc=cluster.vpc, description="AWS PCS nodes", allow_all_ipv6_outbound=cluster._is_ipv6
     )
 
 
-def open_to_itself(group: ec2.SecurityGroup) -> Sequence[Construct]:
-    """EFA needs both rules. 0.0.0.0/0 does not cover its traffic, and the L2 would drop the egress rule."""
+def shared_security_group(group: Construct, cluster: "ICluster") -> tuple[ec2.SecurityGroup, list[Construct]]:
+    """The group that nodes share, fit for EFA from the start, and its rules."""
+    scope = shared_scope(group, cluster)
+    shared = child(scope, "SecurityGroup", lambda parent, name: node_security_group(parent, name, cluster))
+    return shared, remembered(shared, "rules", lambda: open_to_itself(shared, cluster._is_ipv6))
+
+
+def open_to_itself(group: ec2.SecurityGroup, is_ipv6: bool) -> list[Construct]:
+    """All traffic among members, and all outbound traffic, as separate resources like in AWS's own templates.
+
+    EFA needs the egress rule to itself, which 0.0.0.0/0 does not cover and the L2 would drop. Creating it makes
+    CloudFormation revoke an inline allow-all rule, so the outbound rules are made after it.
+    """
     own = group.security_group_id
-    return [
-        child(
-            group,
-            "SelfIngress",
-            lambda parent, name: ec2.CfnSecurityGroupIngress(
-                parent,
-                name,
-                group_id=own,
-                ip_protocol="-1",
-                source_security_group_id=own,
-                description="From members",
-            ),
-        ),
-        child(
-            group,
-            "SelfEgress",
-            lambda parent, name: ec2.CfnSecurityGroupEgress(
-                parent,
-                name,
-                group_id=own,
-                ip_protocol="-1",
-                destination_security_group_id=own,
-                description="To members",
-            ),
-        ),
-    ]
+    cast(cdk.CfnResource, node_of(group).default_child).add_property_deletion_override("SecurityGroupEgress")
+    ingress = ec2.CfnSecurityGroupIngress(
+        group, "SelfIngress", group_id=own, ip_protocol="-1", source_security_group_id=own
+    )
+    egress = ec2.CfnSecurityGroupEgress(
+        group, "SelfEgress", group_id=own, ip_protocol="-1", destination_security_group_id=own
+    )
+    outbound = [ec2.CfnSecurityGroupEgress(group, "Outbound", group_id=own, ip_protocol="-1", cidr_ip="0.0.0.0/0")]
+    if is_ipv6:
+        outbound.append(
+            ec2.CfnSecurityGroupEgress(group, "OutboundIpv6", group_id=own, ip_protocol="-1", cidr_ipv6="::/0")
+        )
+    for rule in outbound:
+        node_of(rule).add_dependency(egress)
+    return [ingress, egress, *outbound]
 
 
 def allow_between(

@@ -12,7 +12,7 @@ from pcs_preflight import DeclarationError, Hardware
 from . import props
 from .efa import NetworkInterface
 from .mounts import Mount
-from .node_access import allow_between, node_security_group, open_to_itself, shared_scope
+from .node_access import allow_between, shared_security_group
 from .tree import in_same_stack
 
 if TYPE_CHECKING:
@@ -66,8 +66,8 @@ class NodeNetwork:
         own = props.items("security_groups", security_groups, "security_group_id", "an ec2.ISecurityGroup")
         attached = list(own)
         if not own or interfaces:
-            shared = node_security_group(shared_scope(group, cluster), cluster)
-            self.needs += open_to_itself(shared) if interfaces else []
+            shared, rules = shared_security_group(group, cluster)
+            self.needs += rules
             attached.append(shared)
         self.connections = ec2.Connections(security_groups=own or attached)
         ids = [*cluster._security_group_ids, *(member.security_group_id for member in attached)]

@@ -67,7 +67,11 @@ def test_mounts_bring_their_ports_and_grants(world):
         "--mount-point",
     ]
     rules = [rule["Properties"] for rule in world.resources("AWS::EC2::SecurityGroupIngress").values()]
-    ports = {(r["FromPort"], r["ToPort"]) for r in rules if "SharedByNodes" in str(r["SourceSecurityGroupId"])}
+    ports = {
+        (r["FromPort"], r["ToPort"])
+        for r in rules
+        if "FromPort" in r and "SharedByNodes" in str(r["SourceSecurityGroupId"])
+    }
     assert ports == {(2049, 2049), (988, 988), (1018, 1023)}
     granted = json.dumps(world.statements())
     assert "ClientMount" in granted and "ClientWrite" not in granted and "mount-efs-v1.0.0.sh" in granted
@@ -333,3 +337,18 @@ def test_own_cluster_security_groups_are_opened_to_each_other(world):
         *world.resources("AWS::EC2::SecurityGroupEgress"),
     }
     assert len(rules) == 2 and rules == set(world.only(CLUSTER)["DependsOn"])
+
+
+@pytest.mark.parametrize(
+    ("network_type", "ranges"), [(None, {"0.0.0.0/0"}), (p.NetworkType.IPV6, {"0.0.0.0/0", "::/0"})]
+)
+def test_outbound_access_is_granted_after_the_rule_that_would_revoke_it(world, network_type, ranges):
+    world.cluster(network_type=network_type)
+    world.group()
+    rules = world.resources("AWS::EC2::SecurityGroupEgress")
+    for name, group in world.resources("AWS::EC2::SecurityGroup").items():
+        own = {key: rule for key, rule in rules.items() if name in str(rule["Properties"]["GroupId"])}
+        (to_itself,) = [key for key, rule in own.items() if "DestinationSecurityGroupId" in rule["Properties"]]
+        later = [rule["Properties"] for rule in own.values() if rule.get("DependsOn") == [to_itself]]
+        assert {rule.get("CidrIp") or rule["CidrIpv6"] for rule in later} == ranges
+        assert "SecurityGroupEgress" not in group["Properties"]

@@ -155,7 +155,7 @@ def test_efa_layout(world, instance_type, layout):
     assert [interfaces[0]["SubnetId"]] == world.properties()["SubnetIds"]
     assert data["Placement"]["GroupName"]["Ref"] in world.resources("AWS::EC2::PlacementGroup")
     egress = [rule["Properties"] for rule in world.resources("AWS::EC2::SecurityGroupEgress").values()]
-    to_itself = [rule["GroupId"] for rule in egress if rule["GroupId"] == rule["DestinationSecurityGroupId"]]
+    to_itself = [rule["GroupId"] for rule in egress if rule["GroupId"] == rule.get("DestinationSecurityGroupId")]
     assert all(group in to_itself for group in interfaces[0]["Groups"])
 
 
