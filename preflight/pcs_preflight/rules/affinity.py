@@ -142,9 +142,9 @@ def check_affinity(node: Node, explained: set[str]) -> Iterator[Finding]:
 
 
 def _has_topology(node: Node, resource: Resource) -> bool:
-    """The controller reads Links only for devices that have cores, or shares on them."""
+    """The controller reads Links only for devices that have a type, cores, or shares on them."""
     is_shared = resource.name == "gpu" and any(name in SHARED_NAMES for name in node.resources or ())
-    return is_shared or any(device.cores is not None for device in resource.devices or ())
+    return is_shared or any(device.type or device.cores is not None for device in resource.devices or ())
 
 
 def _check_locality(

@@ -238,6 +238,8 @@ def _check_resource(name: str, declared: Declared) -> Iterator[Finding]:
     elif countable and offered > there:
         yield ABOVE_RECORDS.found(f"Gres offers {offered} {name}, and the records declare {there}.", about="Gres")
 
+    elif detected and not offered and not any(record.files for record in records):
+        yield RECORD_UNUSED.found(f"AutoDetect is set, and Gres has {listed(entries)}.", "Offer the GPUs.", "Gres")
     elif empty := next((record for record in records if not record.amount), None):
         message = f"Record '{empty}' declares none of it."
         yield RECORD_UNUSED.found(message, "Give it a count above 0, or drop it.", about_record(empty))

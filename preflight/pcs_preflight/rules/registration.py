@@ -181,7 +181,7 @@ def _check_gpus(node: Node, gpu: Resource) -> Iterator[Finding]:
         finds = f"names them {names}" if names else _why_nothing_is_detected(node, gpu)
         message = f"Record '{undetected[0].record}' lists GPUs, and on {machine.name} detection {finds}."
         yield DETECTION_UNUSED.found(message, about=about_record(undetected[0].record))
-    elif merge.ignored and not undetected and (node.partitioning.totals is None or idle):
+    elif merge.ignored and gpu.configured and not undetected and (node.partitioning.totals is None or idle):
         what = describe_layout(found.profile or "whole GPU" for found in merge.ignored)
         leaves = f"leaves out {what} on {machine.name}" if node.partitioning.totals is None else "leaves GPUs out"
         yield GPUS_UNUSED.found(f"{offered}, which {leaves}.", about="Gres")
