@@ -361,3 +361,8 @@ def test_users_words_stay_text_in_the_template_and_the_record(world):
     (record,) = world.outdir.glob("*.pcs-record.json")
     assert json.loads(record.read_text())["intended_change"]["reason"] == reason
     assert "<script>" not in record.with_suffix(".md").read_text()
+
+
+def test_the_override_version_can_be_an_output(world):
+    cdk.CfnOutput(world.stack, "Version", value=world.group(HPC, **L3).override_version)
+    assert world.template()["Outputs"]["Version"]["Value"] == world.payload()["OverrideVersion"]

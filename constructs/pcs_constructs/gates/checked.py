@@ -89,7 +89,6 @@ class CheckedGroup:
     def __init__(self, resource: cdk.CfnResource, options: Options, cluster: ClusterLink) -> None:
         self.key, self.cluster = path_of(resource), cluster
         self._resource, self._options = resource, options
-        self.version_token = lazy_text(lambda: self.version)
         _describe(resource, self._metadata)
         SynthGate.of(resource).watch(resource, self._is_seen_whole if not options.from_construct else None)
         if options.from_construct and isinstance(resource, pcs.CfnComputeNodeGroup):
@@ -138,6 +137,10 @@ class CheckedGroup:
     @cached_property
     def version(self) -> str:
         return self._without_tokens.override_version
+
+    @cached_property
+    def version_token(self) -> str:
+        return lazy_text(lambda: self.version)
 
     def _metadata(self) -> dict[str, Any]:
         has_tokens = self._without_tokens != self.declaration
