@@ -138,6 +138,21 @@ MISTAKES = {
         "instance-types-differ",
         ["g6e.12xlarge: 4", "g6e.16xlarge: 1", "separate"],
     ),
+    "80 GB profiles, raw": (
+        P4D,
+        MIG,
+        {ARGUMENTS: ["3g.40gb,3g.40gb"], GRES: "gpu:3g.40gb:16"},
+        "mig-profile-unknown",
+        ["3g.40gb", "A100-40GB"],
+    ),
+    "sockets do not divide, raw": (HPC, L3, {GRES: "7"}, "sockets-not-a-divisor", ["Sockets=7", "192 cores"]),
+    "mixed GPU counts, raw": (
+        G6E,
+        SHARDS,
+        {"InstanceConfigs.1.InstanceType": "g6e.16xlarge"},
+        "instance-types-differ",
+        ["g6e.16xlarge: 1"],
+    ),
     "no such size": (
         "hpc7a.69xlarge",
         {},
