@@ -111,7 +111,7 @@ def _exists(file: str, node: Node) -> tuple[bool | None, str]:
     numbered = _NUMBERED.fullmatch(file)
     if file.startswith("/dev/nvidia"):
         gpus = machine.need_nvidia_gpus()
-        has = f"{machine.name} has {machine.describe_gpus()}"
+        has = machine.gpu_statement
         if gpus is None or gpus == 0:
             return None if gpus is None else False, has if gpus == 0 else ""
         if numbered or not file.startswith("/dev/nvidia-"):

@@ -87,7 +87,9 @@ def check_mig(node: Node) -> Iterator[Finding]:
     gpus = machine.need_nvidia_gpus()
     if gpus == 0 or machine.need("mig_model") == NO_MIG:
         wanted = listed(profiles) or "a MIG layout"
-        yield UNSUPPORTED.found(f"The group declares {wanted}, and {_has(node)}, without MIG.", about="Gres")
+        yield UNSUPPORTED.found(
+            f"The group declares {wanted}, and {node.machine.gpu_statement}, without MIG.", about="Gres"
+        )
         return
 
     records = declared.records_of("gpu")
@@ -112,14 +114,10 @@ def check_mig(node: Node) -> Iterator[Finding]:
         yield _judge_totals(node, partitioning, partitioning.model, partitioning.totals, gpus)
 
 
-def _has(node: Node) -> str:
-    return f"{node.machine.name} has {node.machine.describe_gpus()}"
-
-
 def _check_plan(node: Node, plan: MigPlan, model: MigModel, gpus: int) -> Iterator[Finding]:
     layouts = plan.layouts(gpus)
     if len(layouts) != gpus:
-        message = f"Layouts are given for {plural(len(layouts), 'GPU')}, and {_has(node)}."
+        message = f"Layouts are given for {plural(len(layouts), 'GPU')}, and {node.machine.gpu_statement}."
         yield DOES_NOT_FIT.found(message, "Give one layout, or None, for each GPU.", _ACTIONS)
     # Slurm lists whole GPUs first, and takes each one's -1 in Links, at its physical number, to bar that place.
     whole = [number for number, layout in enumerate(layouts) if not layout]

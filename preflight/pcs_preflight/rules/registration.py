@@ -135,7 +135,7 @@ GENERATED_ENTRY = rule(
 def check_registration(node: Node, explained: set[str]) -> Iterator[Finding]:
     """`explained` names the resources that already have an error."""
     if node.config.is_generated and node.declared.entries and not node.declared.entries_of("gpu"):
-        message = f"Gres has {listed(node.declared.entries)}, and {_has(node)}."
+        message = f"Gres has {listed(node.declared.entries)}, and {node.machine.gpu_statement}."
         yield GENERATED_ENTRY.found(message, about="Gres")
     resources = node.resources or {}
     for name in sorted(resources, key=lambda name: name != "gpu"):
@@ -155,10 +155,6 @@ def check_registration(node: Node, explained: set[str]) -> Iterator[Finding]:
                 yield BELOW_RECORDS.found(message, about=about_record(record))
 
 
-def _has(node: Node) -> str:
-    return f"{node.machine.name} has {node.machine.describe_gpus()}"
-
-
 def _check_gpus(node: Node, gpu: Resource) -> Iterator[Finding]:
     machine, method, merge = node.machine, node.config.method, node.gpu_merge
     offered = f"Gres has {listed(gpu.entries)}"
@@ -170,7 +166,7 @@ def _check_gpus(node: Node, gpu: Resource) -> Iterator[Finding]:
         yield from check_contradictions(node) if merge.contradicted else [_explain_shortfall(node, gpu)]
         return
     if any(device.gpu and len(device.links or ()) > gpu.reported for device in merge.devices):
-        message = f"{offered}, and AutoDetect={method} finds that {_has(node)}."
+        message = f"{offered}, and AutoDetect={method} finds that {node.machine.gpu_statement}."
         yield COUNT_BELOW_DETECTED.found(message, about="Gres")
         return
 
@@ -186,7 +182,7 @@ def _check_gpus(node: Node, gpu: Resource) -> Iterator[Finding]:
         leaves = f"leaves out {what} on {machine.name}" if node.partitioning.totals is None else "leaves GPUs out"
         yield GPUS_UNUSED.found(f"{offered}, which {leaves}.", about="Gres")
     elif idle and not method and not any(record.is_one_device for record in gpu.records):
-        yield SUBSET.found(f"{offered}, and {_has(node)}.", about="Gres")
+        yield SUBSET.found(f"{offered}, and {node.machine.gpu_statement}.", about="Gres")
     for entry in gpu.entries:
         sizes = dict.fromkeys(d.gpu.profile for d in merge.devices if d.gpu and d.type == entry.type)
         if entry.type and len({size and size.partition("gb")[0] for size in sizes}) > 1:
@@ -213,7 +209,7 @@ def _explain_shortfall(node: Node, gpu: Resource) -> Finding:
         types = listed(f"{record.amount} of Type={record.type or '(none)'}" for record in gpu.records)
         return TYPE_WITHOUT_FILES.found(f"{offered}, and the records list {types}.", about="Gres")
     if not node.detected:
-        message = f"{offered}; {_has(node)}, and detection {_why_nothing_is_detected(node, gpu)}."
+        message = f"{offered}; {node.machine.gpu_statement}, and detection {_why_nothing_is_detected(node, gpu)}."
         return FINDS_NOTHING.found(message, about="Gres")
 
     name = detected_name(machine.hardware.gpu_name or "")
@@ -232,7 +228,7 @@ def _explain_shortfall(node: Node, gpu: Resource) -> Finding:
         is_hopeless = gpu.configured > len(node.detected)
         return doubtful(finding, "GPU name") if machine.is_inferred("gpu_name") and not is_hopeless else finding
     fix = f"Offer {plural(len(node.detected), 'GPU')}, or use Gpus.whole(). More devices than GPUs takes Gpus.mig()."
-    return COUNT_TOO_HIGH.found(f"Gres has {listed(gpu.entries)}, and {_has(node)}.", fix, "Gres")
+    return COUNT_TOO_HIGH.found(f"Gres has {listed(gpu.entries)}, and {node.machine.gpu_statement}.", fix, "Gres")
 
 
 def _check_shared(node: Node, shared: Resource) -> Iterator[Finding]:

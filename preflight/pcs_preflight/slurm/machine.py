@@ -55,3 +55,7 @@ class Machine:
         if not count:
             return "no GPU"
         return f"{count} {hardware.gpu_model or hardware.gpu_name or ''} GPU{'s' * (count > 1)}".replace("  ", " ")
+
+    @property
+    def gpu_statement(self) -> str:
+        return f"{self.name} has {self.describe_gpus()}"
